@@ -1,0 +1,133 @@
+# From bit patterns to histogram bins, by arithmetic: a table of 2^P entries would not fit, and lookups do not vectorise.
+
+cpdef enum Mapping:
+    RAW
+    RI
+    U2
+    RIU2
+
+
+cdef inline bits_t ones(bits_t x) noexcept nogil:
+    """Count the set bits in pairs, then in fours, then in bytes."""
+    x = <bits_t>(x - <bits_t>(<bits_t>(x >> 1) & <bits_t>0x55555555U))
+    x = <bits_t>(<bits_t>(x & <bits_t>0x33333333U) + <bits_t>(<bits_t>(x >> 2) & <bits_t>0x33333333U))
+    x = <bits_t>(<bits_t>(x + <bits_t>(x >> 4)) & <bits_t>0x0F0F0F0FU)
+    if bits_t is not uint8_t:
+        x = <bits_t>(x + <bits_t>(x >> 8))
+    if bits_t is uint32_t:
+        x = x + (x >> 16)
+    return x & 63
+
+
+cdef inline bits_t turned(bits_t x, bits_t top, bits_t every) noexcept nogil:
+    """Rotate by one sample: each bit moves up, and the top one becomes bit 0."""
+    return <bits_t>(<bits_t>(<bits_t>(x + x) & every) | (<bits_t>1 if x >= top else <bits_t>0))
+
+
+cdef void uniform_labels(bits_t* out, const bits_t* bits, int points, int n) noexcept nogil:
+    """A pattern is uniform if at most one run of ones starts in it: 00111000 has the one start 00001000."""
+    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1), mixed = points + 1
+    cdef bits_t starts, count
+    cdef int i
+    for i in range(n):
+        starts = bits[i] & <bits_t>~turned(bits[i], top, every)
+        count = ones(bits[i])
+        out[i] = count if <bits_t>(starts & <bits_t>(starts - 1)) == 0 else mixed
+
+
+cdef void oriented_labels(bits_t* out, const bits_t* bits, int points, int n) noexcept nogil:
+    """Uniform patterns by length and then rotation, numbered as scikit-image's nri_uniform numbers them."""
+    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1), p = points
+    cdef bits_t full = points * (points - 1) + 1, mixed = full + 1, x, starts, before, first, label
+    cdef int i
+    for i in range(n):
+        x = bits[i]
+        starts = x & <bits_t>~turned(x, top, every)
+        before = <bits_t>(starts - 1)
+        first = ones(before)
+        first = p if first == 0 else first
+        label = <bits_t>(<bits_t>(ones(x) * p) + 1 - first)
+        label = full if x == every else label
+        label = x if x == 0 else label
+        out[i] = label if <bits_t>(starts & before) == 0 else mixed
+
+
+cdef void necklace_labels(
+    bits_t* out, const bits_t* bits, int points, const uint32_t* necklaces, const uint32_t* index, int n
+) noexcept nogil:
+    """The rank of each pattern's least rotation. `index` holds the first rank for every value of its top 16 bits."""
+    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1)
+    cdef bits_t turning[LABEL_CHUNK]
+    cdef int i, _turn, shift = max(points - 16, 0)
+    cdef uint32_t step, rank
+    memcpy(turning, bits, n * sizeof(bits_t))
+    memcpy(out, bits, n * sizeof(bits_t))
+    for _turn in range(points - 1):
+        for i in range(n):
+            turning[i] = turned(turning[i], top, every)
+            out[i] = min(out[i], turning[i])
+    for i in range(n):
+        turning[i] = <bits_t>index[out[i] >> shift]
+    step = (<uint32_t>1 << shift) >> 1
+    while step:  # a binary search, all pixels in step so that their cache misses overlap
+        for i in range(n):
+            rank = turning[i]
+            turning[i] = <bits_t>(rank + step * (necklaces[rank + step] <= out[i]))
+        step >>= 1
+    memcpy(out, turning, n * sizeof(bits_t))
+
+
+cdef enum:
+    LABEL_CHUNK = 2048
+
+
+def append_labels(
+    code_t[::1] codes, bint first, uint64_t bins, const bits_t[::1] bits, int points, Mapping mapping,
+    const uint32_t[::1] necklaces, const uint32_t[::1] index,
+):
+    """Append each pattern's label to its pixel's joint code, as one more digit: code·bins + label."""
+    cdef bits_t buffer[LABEL_CHUNK]
+    cdef const bits_t* labels = buffer
+    cdef code_t* out
+    cdef code_t base = <code_t>bins
+    cdef Py_ssize_t at = 0
+    cdef int n, i
+    with nogil:
+        while at < bits.shape[0]:
+            n = min(LABEL_CHUNK, bits.shape[0] - at)
+            if mapping == RAW:
+                labels = &bits[at]
+            elif mapping == RIU2:
+                uniform_labels(&buffer[0], &bits[at], points, n)
+            elif mapping == U2:
+                oriented_labels(&buffer[0], &bits[at], points, n)
+            else:
+                necklace_labels(&buffer[0], &bits[at], points, &necklaces[0], &index[0], n)
+            out = &codes[at]
+            if first:
+                for i in range(n):
+                    out[i] = <code_t>labels[i]
+            else:
+                for i in range(n):
+                    out[i] = <code_t>(out[i] * base + labels[i])
+            at += n
+
+
+def ternary_codes(code_t[::1] codes, const bits_t[::1] upper, const bits_t[::1] lower, int points):
+    """Σ digit·3^p, where digit p is 2 if it is set in `upper`, 0 if in `lower`, and otherwise 1."""
+    cdef code_t* out
+    cdef const bits_t* up
+    cdef const bits_t* down
+    cdef bits_t bit
+    cdef Py_ssize_t at = 0
+    cdef int n, p, i
+    with nogil:
+        while at < upper.shape[0]:
+            n = min(LABEL_CHUNK, upper.shape[0] - at)
+            out, up, down = &codes[at], &upper[at], &lower[at]
+            memset(out, 0, n * sizeof(code_t))
+            for p in range(points - 1, -1, -1):
+                bit = <bits_t>(<uint32_t>1 << p)
+                for i in range(n):
+                    out[i] = <code_t>(3 * out[i] + (up[i] & bit != 0) + (down[i] & bit == 0))
+            at += n

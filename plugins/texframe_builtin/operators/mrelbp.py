@@ -1,0 +1,71 @@
+"""Median robust extended local binary patterns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from texframe import Between, InputError
+from texframe_builtin.operators.base import Points
+from texframe_builtin.operators.clbp import CompletedOperator
+from texframe_builtin.operators.medians import medians
+from texframe_builtin.operators.rings import circle, kernel
+
+CENTRE_WINDOW = 3
+Radius = Annotated[float, Between(1, 32)]
+
+
+@dataclass
+class MRELBP(CompletedOperator):
+    """Median robust extended LBP (Liu et al.): patterns of local medians, which noise and blur hardly move.
+
+    Parameters
+    ----------
+    points : int
+        Samples on each circle.
+    radii : float or sequence of float
+        Rising radii, in pixels. Circle r samples medians r + 1 wide (rounded down to an odd width, at least 3), and is
+        compared with the circle before it.
+    """
+
+    points: Points = 8
+    radii: Sequence[Radius] | Radius = (2, 4, 6, 8)
+    digit_names = ("NI", "RD", "CI")
+
+    @property
+    def windows(self) -> list[int]:
+        return [max(CENTRE_WINDOW, int(radius) // 2 * 2 + 1) for radius in self.scales]
+
+    @property
+    def reach(self) -> int:
+        return self.margin + max(self.windows) // 2
+
+    def validate(self) -> None:
+        super().validate()
+        if list(self.scales) != sorted(self.scales):
+            raise InputError("radii must rise, since each circle is compared with the one inside it")
+
+    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> list[float]:
+        canvas = self.canvas(image, centre)
+        return [canvas.total(medians(canvas.centre, [CENTRE_WINDOW])[CENTRE_WINDOW], counted)]
+
+    def codes(
+        self, image: np.ndarray, means: Sequence[float] | None = None, centre: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        canvas = self.canvas(image, centre)
+        (brightness,) = self.own_means(image, centre=centre) if means is None else means
+        sizes = [CENTRE_WINDOW, *self.windows]
+        filtered = medians(canvas.image, sizes)
+        # Under opponent colour, the centre's channel gives the inner side of every radial comparison.
+        inside = filtered if centre is None else medians(canvas.centre, sizes[:-1])
+        bright = canvas.reaching_mean(inside[CENTRE_WINDOW], brightness)
+        inner_ring, inner = circle(self.points, 0), canvas.flat(inside[CENTRE_WINDOW])
+        maps = []
+        for ring, size in zip(self.rings, self.windows, strict=True):
+            outer, bits = canvas.flat(filtered[size]), (canvas.new_bits(ring), canvas.new_bits(ring))
+            rings = (ring.taps, outer, inner_ring.taps, inner)
+            kernel.radial_bits(canvas.frame, *rings, canvas.precision, canvas.negative, *bits)
+            maps.append(self.joint(canvas, *bits, bright))
+            inner_ring, inner = ring, outer if centre is None or size not in inside else canvas.flat(inside[size])
+        return maps

@@ -1,0 +1,87 @@
+"""Where a pattern's samples lie, and with what weights they are interpolated."""
+
+import math
+from decimal import Context, Decimal, localcontext
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from texframe import load_kernel
+
+kernel = load_kernel("texframe_builtin.operators._patterns")
+
+PI = Decimal("3.14159265358979323846264338327950288419716939937510")
+# Close enough to a pixel to mean it, as radius 1.4142135623731 means the diagonal neighbours.
+ON_PIXEL = Decimal("1e-9")
+SQUARE = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
+
+
+class Ring(NamedTuple):
+    points: int
+    taps: Any
+    diagonal: dict[str, int] | None  # the constants of _eight_bit.pxi, where it applies
+
+
+def margin_of(radius: float) -> int:
+    return max(1, math.ceil(Decimal(str(radius)) - ON_PIXEL))
+
+
+@lru_cache(256)
+def circle(points: int, radius: float) -> Ring:
+    """Sample p at (row, column) = (−R·sin(2πp/P), R·cos(2πp/P)).
+
+    Forty digits make every weight the nearest double, on any platform, so that symmetric samples get equal weights.
+    """
+    with localcontext(Context(prec=40)):
+        length, turn = Decimal(str(radius)), 2 * PI / points
+        samples = [_taps(length * _cos(turn * p + PI / 2), length * _cos(turn * p)) for p in range(points)]
+    is_whole = points == 8 and radius > 0 and radius == int(radius)
+    return Ring(points, kernel.Ring(samples), _diagonal(int(radius)) if is_whole else None)
+
+
+@lru_cache(256)
+def square(radius: int) -> Ring:
+    """The corners and mid-sides of a square; at radius 1, the original 3×3 operator."""
+    taps = kernel.Ring([[(row * radius, column * radius, 1.0)] for row, column in SQUARE])
+    # A corner is the far pixel of its cell: twice it is 2·near + 2·bend + 2·slope.
+    corner = {"k": radius - 1, "bend_in_whole": 2, "bend_in_slope": 0, "units": 2, "coarse": 0, "fine": 0}
+    return Ring(8, taps, {"radius": radius, **corner})
+
+
+def _cos(angle: Decimal) -> Decimal:
+    total = term = Decimal(1)
+    for n in range(2, 90, 2):
+        term *= -angle * angle / (n * (n - 1))
+        total += term
+    return total
+
+
+def _taps(row: Decimal, column: Decimal) -> list[tuple[int, int, float]]:
+    return [(y, x, float(down * across)) for y, down in _between(row) for x, across in _between(column)]
+
+
+def _between(position: Decimal) -> list[tuple[int, Decimal]]:
+    """The pixels on either side of a position with their weights, the one nearer to the centre first."""
+    if abs(position - round(position)) <= ON_PIXEL:
+        return [(round(position), Decimal(1))]
+    near = int(position)
+    share = abs(position - near)
+    return [(near, 1 - share), (near + (1 if position > 0 else -1), share)]
+
+
+def _diagonal(radius: int) -> dict[str, int] | None:
+    k = math.isqrt(radius * radius // 2)
+    steepest = 510 * (1 + 2 * k)
+    if steepest >= 2**14:
+        return None
+    twice_f = radius * math.sqrt(2) - 2 * k
+    units = round(twice_f)
+    coarse = round((twice_f - units) * 2**14)
+    fine = round((twice_f - units - coarse / 2**14) * 2**30)
+    slopes = np.arange(-steepest, steepest + 1, dtype=np.int64)
+    # Doubles settle these floors: at this size, slope·2f is never within 1e-7 of an integer.
+    if not np.array_equal(slopes * (units * 2**30 + coarse * 2**16 + fine) >> 30, np.floor(slopes * twice_f)):
+        return None
+    bends = {"bend_in_whole": radius * radius - 2 * k * k, "bend_in_slope": 2 * k}
+    return {"radius": radius, "k": k, **bends, "units": units, "coarse": 4 * coarse, "fine": fine}

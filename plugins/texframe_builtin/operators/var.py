@@ -1,0 +1,65 @@
+"""Local variance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from texframe import Between
+from texframe_builtin.operators.base import Points, Radii, RingOperator, moments, variance_from
+from texframe_builtin.operators.rings import kernel
+
+# The bins' edges, as powers of two times the image's variance. They are not round, so no simple image sits on one.
+LOWEST_EDGE, HIGHEST_EDGE = -8.87, 1.63
+
+
+@dataclass
+class VAR(RingOperator):
+    """Local variance (Ojala et al. 2002), the contrast that binary patterns ignore, one histogram a radius.
+
+    The bins are fixed multiples of the image's own variance, so they are learned from no data and suit any depth.
+
+    Parameters
+    ----------
+    points : int
+        Samples on each circle.
+    radii : float or sequence of float
+        The circles' radii, in pixels.
+    levels : int
+        Bins a radius, spaced logarithmically.
+    """
+
+    points: Points = 8
+    radii: Radii = (1, 3)
+    levels: Annotated[int, Between(3, 256)] = 16
+    needs_means = True
+
+    @property
+    def bins(self) -> Sequence[int]:
+        return [self.levels] * len(self.scales)
+
+    def variances(self, image: np.ndarray) -> list[np.ndarray]:
+        """For each radius, the variance of every pixel's samples, in squared grey levels."""
+        canvas = self.canvas(image)
+        maps = [np.empty(canvas.length) for _ in self.scales]
+        for ring, out in zip(self.rings, maps, strict=True):
+            kernel.ring_variance(canvas.frame, ring.taps, canvas.doubles[0], canvas.precision, canvas.negative, out)
+        return list(map(canvas.shaped, maps))
+
+    def sums(self, image: np.ndarray, counted: np.ndarray | None) -> list[float]:
+        canvas = self.canvas(image)
+        return moments(canvas.values(canvas.image, counted))
+
+    def codes(self, image: np.ndarray, means: Sequence[float] | None = None) -> list[np.ndarray]:
+        overall = variance_from(self.own_means(image) if means is None else means)
+        edges = overall * np.logspace(LOWEST_EDGE, HIGHEST_EDGE, self.levels - 1, base=2)
+        maps = []
+        for variances in self.variances(image):
+            maps.append(np.zeros(variances.shape, np.uint8))
+            for edge in edges:
+                maps[-1] += (variances > edge).view(np.uint8)
+        return maps
+
+    def bin_names(self, histogram: int) -> list[str]:
+        return [f"r{self.scales[histogram]:g}_level{level}" for level in range(self.levels)]

@@ -1,0 +1,1 @@
+"""Ways to deal an image's codes into parts."""

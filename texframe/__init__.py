@@ -1,0 +1,9 @@
+"""Fast, exact texture classification with local patterns.
+
+The public names are listed in ``__init__.pyi`` and imported on first use, so ``import texframe`` is instant.
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,36 @@
+from .contracts import Circle as Circle
+from .contracts import Descriptor as Descriptor
+from .contracts import Joined as Joined
+from .contracts import PatternOperator as PatternOperator
+from .contracts import Splitter as Splitter
+from .data.dataset import Dataset as Dataset
+from .data.loading import load_dataset as load_dataset
+from .discovery import get_registry as get_registry
+from .errors import ImageError as ImageError
+from .errors import InputError as InputError
+from .estimators import TextureClassifier as TextureClassifier
+from .estimators import TextureFeatures as TextureFeatures
+from .evaluation.draws import Protocol as Protocol
+from .evaluation.engine import compare as compare
+from .evaluation.engine import evaluate as evaluate
+from .evaluation.result import Result as Result
+from .features.extraction import extract as extract
+from .features.extraction import feature_names as feature_names
+from .features.maps import code_maps as code_maps
+from .hookspecs import hookimpl as hookimpl
+from .kernels import load_kernel as load_kernel
+from .parallel import parallel_map as parallel_map
+from .parameters import Between as Between
+from .parameters import Like as Like
+from .parameters import check_parameters as check_parameters
+from .pipeline.folds import grouped_folds as grouped_folds
+from .pipeline.model import Model as Model
+from .pipeline.recipe import Recipe as Recipe
+from .pipeline.rule import DecisionRule as DecisionRule
+from .pipeline.segmentation import segment as segment
+from .pipeline.storage import load_model as load_model
+from .pipeline.storage import save_model as save_model
+from .registry import Registry as Registry
+from .sharing import shared as shared
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Honest accuracy: draws, studies and their results."""

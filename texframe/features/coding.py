@@ -1,0 +1,171 @@
+"""Runs a pattern operator over a tile of an image, under a mask, and checks what it returns."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from texframe.contracts import PatternOperator
+from texframe.data.pictures import Picture
+from texframe.errors import ImageError, InputError, blame
+from texframe.features.layout import Channels
+from texframe.kernels import load_kernel
+from texframe.parallel import parallel_map
+
+# A tile's working arrays stay in the second-level cache.
+TILE_PIXELS = 360_000
+TILE_WIDTH = 1024
+KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))
+
+_kernel = load_kernel("texframe.features._counting")
+
+
+class Tile(NamedTuple):
+    """A rectangle of a code map."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def area(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+
+class Coder:
+    """One operator on one image. Tile by tile, it gives what the operator would give for the image in one piece."""
+
+    def __init__(self, operator: PatternOperator, picture: Picture, channels: Channels) -> None:
+        self.operator, self.mask = operator, picture.mask
+        self.margin, self.reach = operator.margin, operator.reach
+        self.planes = {"image": picture.planes[channels.samples]}
+        if channels.centre is not None:
+            self.planes["centre"] = picture.planes[channels.centre]
+        self.shape = code_shape(picture.shape, self.margin)
+
+    def tiles(self) -> list[Tile]:
+        height, width = self.shape
+        if not self.operator.tileable or height * width <= TILE_PIXELS:
+            return [Tile(0, height, 0, width)]
+        least = 8 * self.reach  # or the overlap between tiles would outweigh them
+        columns = spans(width, max(least, TILE_WIDTH))
+        rows = spans(height, max(least, TILE_PIXELS // columns[0][1]))
+        return [Tile(*down, *across) for down in rows for across in columns]
+
+    def counted(self, tile: Tile) -> np.ndarray | None:
+        """The pixels whose whole neighbourhood is inside the mask. Beyond the image's edge, nothing is outside it."""
+        if self.mask is None:
+            return None
+        area, (rows, columns) = self._surroundings(tile)
+        inside, extra = self.mask[area], self.reach - self.margin
+        if extra:
+            after = (tile.shape[0] + 2 * self.reach - len(inside), tile.shape[1] + 2 * self.reach - inside.shape[1])
+            before = (extra - rows.start, extra - columns.start)
+            padding = [(first, both - first) for first, both in zip(before, after, strict=True)]
+            inside = np.pad(inside, padding, constant_values=True)
+        return np.ascontiguousarray(_erode(inside, 2 * self.reach + 1))
+
+    def sums(self, tile: Tile) -> np.ndarray:
+        """The number of counted pixels in a tile, then the operator's sums over them."""
+        area, crop = self._surroundings(tile)
+        image, channels = self._cut(area)
+        counted, shape = self.counted(tile), code_shape(image.shape, self.margin)
+        pixels = math.prod(tile.shape) if counted is None else np.count_nonzero(counted)
+        if shape != tile.shape:
+            counted, within = np.zeros(shape, bool), True if counted is None else counted
+            counted[crop] = within
+        with blame(self.operator):
+            return np.array([pixels, *self.operator.sums(image, counted, **channels)], np.float64)
+
+    def means(self) -> np.ndarray | None:
+        """The first pass, over the whole image."""
+        return means_from(sum(parallel_map(self.sums, self.tiles()))) if self.operator.needs_means else None
+
+    def codes(self, tile: Tile, means: np.ndarray | None) -> list[np.ndarray]:
+        area, crop = self._surroundings(tile)
+        image, channels = self._cut(area)
+        with blame(self.operator):
+            maps = list(map(np.asarray, self.operator.codes(image, **channels, **({} if means is None else {"means": means}))))
+        shape, histograms = code_shape(image.shape, self.margin), len(self.operator.bins)
+        if len(maps) != histograms or any(codes.shape != shape or codes.dtype.kind not in "bui" for codes in maps):
+            found = ", ".join(f"{codes.dtype} {codes.shape}" for codes in maps[:4])
+            raise InputError(
+                f"{self.operator} must return a list of {histograms} integer code maps of shape {shape} for an image "
+                f"of shape {image.shape}, but returned {len(maps)}: {found}"
+            )
+        return [codes[crop] for codes in maps]
+
+    def count(
+        self, out: np.ndarray, codes: np.ndarray, parts: np.ndarray | None, counted: np.ndarray | None, step: int = 0
+    ) -> None:
+        """Add to ``out[image, part, code]``. With a ``step``, the codes are of images stacked that many rows apart."""
+        bins = out.shape[2]
+        is_ready = codes.dtype in KERNEL_TYPES and codes.strides[1] == codes.itemsize and codes.flags.aligned
+        if is_ready or (codes.min() >= 0 and codes.max() < bins):
+            ready = codes if is_ready else np.ascontiguousarray(codes, np.min_scalar_type(bins - 1))
+            height = len(codes) - (len(out) - 1) * step
+            if _kernel.count(out, ready, height, step, parts, None if counted is None else counted.view(np.uint8)):
+                return
+        raise InputError(f"{self.operator} returned codes from {codes.min()} to {codes.max()}, outside 0 to {bins - 1}")
+
+    def _surroundings(self, tile: Tile) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+        """The area of the image that a tile depends on, and where the tile lies in that area's codes."""
+        extra, span = self.reach - self.margin, self.reach + self.margin
+        top, left = max(tile.top - extra, 0), max(tile.left - extra, 0)
+        area = slice(top, tile.bottom + span), slice(left, tile.right + span)
+        return area, (slice(tile.top - top, tile.bottom - top), slice(tile.left - left, tile.right - left))
+
+    def _cut(self, area: tuple[slice, slice]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        mask = None if self.mask is None else self.mask[area]
+        planes = {name: blanked(plane[area], mask) for name, plane in self.planes.items()}
+        return planes.pop("image"), planes
+
+
+def code_shape(shape: Sequence[int], margin: int) -> tuple[int, int]:
+    if min(shape) <= 2 * margin:
+        side = 2 * margin + 1
+        raise ImageError(f"{shape[1]}×{shape[0]} pixels is smaller than the operator, which needs {side}×{side}")
+    return shape[0] - 2 * margin, shape[1] - 2 * margin
+
+
+def means_from(sums: np.ndarray | int) -> np.ndarray:
+    pixels, *totals = np.atleast_1d(sums)
+    return np.divide(totals, max(pixels, 1))
+
+
+def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """A read-only plane that shows operators nothing of what lies outside the mask."""
+    if mask is not None:
+        bits = f"u{plane.itemsize}"  # multiplying the bits clears NaN too, and is much faster than np.where
+        plane = (plane.view(bits) * mask).view(plane.dtype) if plane.itemsize <= 8 else np.where(mask, plane, 0)
+    plane = plane.view()
+    plane.flags.writeable = False
+    return plane
+
+
+def spans(length: int, longest: int) -> list[tuple[int, int]]:
+    """Nearly equal pieces of a range."""
+    pieces = -(-length // longest)
+    return [(length * piece // pieces, length * (piece + 1) // pieces) for piece in range(pieces)]
+
+
+def _erode(inside: np.ndarray, side: int) -> np.ndarray:
+    """True where a whole square is, by doubling the length that each entry stands for."""
+    for step in _doublings(side):
+        inside = inside[step:] & inside[:-step]
+        inside = inside[:, step:] & inside[:, :-step]
+    return inside
+
+
+def _doublings(side: int) -> Iterator[int]:
+    covered = 1
+    while covered < side:
+        step = min(covered, side - covered)
+        covered += step
+        yield step

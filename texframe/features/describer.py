@@ -1,0 +1,221 @@
+"""Describes a batch of images in several layouts, decoding each image once and coding it once an operator."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from texframe.contracts import Descriptor, PatternOperator, Splitter
+from texframe.data.pictures import Picture, Source, load_picture, rescaled
+from texframe.errors import ImageError, InputError, blame
+from texframe.features.coding import TILE_PIXELS, Coder, Tile, blanked, code_shape
+from texframe.features.layout import Block, Layout, identity
+from texframe.parallel import parallel_map
+
+MAX_CACHED_PARTS = 64
+
+
+class Table(NamedTuple):
+    """Raw features of shape (images, parts, features), and which parts have any pixels."""
+
+    layout: Layout
+    values: np.ndarray
+    present: np.ndarray
+
+
+class Batch(NamedTuple):
+    tables: list[Table]
+    sizes: np.ndarray  # each image's height and width
+    digests: list[bytes]
+    problems: dict[int, str]
+
+
+class _Target(NamedTuple):
+    table: int
+    block: Block
+    splitter: Splitter | None
+
+
+def value_type(layout: Layout) -> type:
+    return np.float64 if layout.descriptor_blocks else np.uint32
+
+
+class Describer:
+    """A picklable task: call it with (image, mask) pairs."""
+
+    def __init__(self, layouts: Sequence[Layout], *, digests: bool = False) -> None:
+        self.layouts, self.wants_digests = layouts, digests
+        self.grey = all(layout.colour == "grey" for layout in layouts)
+        # For each form of the image, then for each operator and channel, where the results go.
+        self.plan: dict[tuple[int, float], dict[object, list[_Target]]] = defaultdict(dict)
+        for table, layout in enumerate(layouts):
+            for block in layout.blocks:
+                targets = self.plan[layout.bands, layout.scale].setdefault((identity(block.member), block.channels), [])
+                targets.append(_Target(table, block, layout.splitter))
+        self._parts: dict[object, np.ndarray] = {}
+
+    def __call__(self, items: Sequence[tuple[Source, Source | None]]) -> Batch:
+        count = len(items)
+        shapes = [(count, layout.n_parts, layout.n_features) for layout in self.layouts]
+        tables = [
+            Table(layout, np.zeros(shape, value_type(layout)), np.ones(shape[:2], bool))
+            for layout, shape in zip(self.layouts, shapes, strict=True)
+        ]
+        batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {})
+        run: list[Picture] = []
+        for position, (source, mask) in enumerate(items):
+            try:
+                picture = load_picture(source, mask, grey=self.grey)
+            except ImageError as error:
+                batch.problems[position] = str(error)
+                self._describe_run(batch, position, run)
+                continue
+            if self.wants_digests:
+                batch.digests[position] = picture.digest()
+            if run and not _can_follow(run, picture):
+                self._describe_run(batch, position, run)
+            run.append(picture)
+            del picture
+            if 2 * run[0].planes[0].size > TILE_PIXELS:  # too large to share a tile, so not worth holding on to
+                self._describe_run(batch, position + 1, run)
+        self._describe_run(batch, count, run)
+        for layout, values, present in tables:
+            values[~present] = 0
+            for position in np.flatnonzero(~present.any(axis=1)) if layout.scale == 1 else ():
+                batch.problems.setdefault(int(position), "its mask leaves no pixel with a whole neighbourhood")
+        return batch
+
+    def _describe_run(self, batch: Batch, stop: int, run: list[Picture]) -> None:
+        """Describe, and then forget, the like pictures that end before position ``stop``."""
+        if not run:
+            return
+        rows = slice(stop - len(run), stop)
+        batch.sizes[rows] = run[0].shape
+        for (bands, scale), jobs in self.plan.items():
+            try:
+                pictures = run if self.grey else [_in_bands(picture, bands) for picture in run]
+                if scale != 1:
+                    pictures = [rescaled(picture, scale) for picture in pictures]
+                for targets in jobs.values():
+                    self._apply(batch, rows.start, pictures, targets)
+            except ImageError as error:
+                if scale == 1:
+                    batch.problems.update(dict.fromkeys(range(rows.start, stop), str(error)))
+                # Otherwise the copy is too small, and training does without it.
+                for targets in jobs.values():
+                    for target in targets:
+                        batch.tables[target.table].present[rows] = False
+        run.clear()
+
+    def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
+        member = targets[0].block.member
+        is_local = isinstance(member, PatternOperator) and member.tileable and member.reach == member.margin
+        together = len(pictures) if is_local and not member.needs_means else 1  # type: ignore[union-attr]
+        for first in range(0, len(pictures), together):
+            rows = slice(start + first, start + first + together)
+            outs = [batch.tables[target.table].values[rows, :, target.block.columns] for target in targets]
+            if isinstance(member, Descriptor):
+                found = [self._vectors(out[0], pictures[first], target) for out, target in zip(outs, targets, strict=True)]
+            else:
+                self._count(outs, pictures[first : first + together], targets)
+                found = [out[:, :, : targets[0].block.sizes[0]].any(axis=2) for out in outs]
+            for target, present in zip(targets, found, strict=True):
+                batch.tables[target.table].present[rows] &= present
+
+    def _count(self, outs: list[np.ndarray], pictures: list[Picture], targets: list[_Target]) -> None:
+        """Small images are coded as one tall image, which spreads each call's cost and frees the GIL for longer."""
+        block = targets[0].block._replace(start=0)
+        assert isinstance(block.member, PatternOperator)
+        shape = code_shape(pictures[0].shape, block.member.margin)
+        step, tall = 0, pictures[0]
+        if len(pictures) > 1:
+            planes = zip(*(picture.planes for picture in pictures), strict=True)
+            step, tall = tall.shape[0], Picture([np.concatenate(same) for same in planes], None)
+        coder = Coder(block.member, tall, block.channels)
+        means, tiles = coder.means(), coder.tiles()
+
+        def count_tile(tile: Tile) -> list[np.ndarray]:
+            totals = outs if len(tiles) == 1 else [np.zeros(out.shape, out.dtype) for out in outs]
+            maps, counted = coder.codes(tile, means), coder.counted(tile)
+            for total, target in zip(totals, targets, strict=True):
+                parts = self._assigned(target.splitter, Tile(0, shape[0], 0, shape[1]) if step else tile, shape)
+                for codes, bins in zip(maps, block.histograms(), strict=True):
+                    coder.count(total[:, :, bins], codes, parts, counted, step)
+            return totals
+
+        if len(tiles) == 1:
+            count_tile(tiles[0])
+            return
+        for totals in parallel_map(count_tile, tiles):
+            for out, total in zip(outs, totals, strict=True):
+                out += total
+
+    def _vectors(self, out: np.ndarray, picture: Picture, target: _Target) -> np.ndarray:
+        """A descriptor sees the box around each part, with the part as its mask."""
+        descriptor, (height, width) = target.block.member, picture.shape
+        assert isinstance(descriptor, Descriptor)
+        plane = picture.planes[target.block.channels.samples]
+        parts = self._assigned(target.splitter, Tile(0, height, 0, width), picture.shape)
+        present = np.zeros(len(out), bool)
+        for part in range(len(out)):
+            mask = picture.mask if parts is None else parts == part if picture.mask is None else (parts == part) & picture.mask
+            if mask is None or mask.any():
+                out[part], present[part] = describe_region(descriptor, plane, mask), True
+        return present
+
+    def _assigned(self, splitter: Splitter | None, tile: Tile, shape: tuple[int, int]) -> np.ndarray | None:
+        if splitter is None:
+            return None
+        key = (id(splitter), tile, shape)
+        parts = self._parts.get(key)
+        if parts is None:
+            parts = assigned_parts(splitter, tile, shape)
+            if len(self._parts) >= MAX_CACHED_PARTS:
+                self._parts.clear()
+            if parts.size <= TILE_PIXELS:
+                self._parts[key] = parts
+        return parts
+
+
+def assigned_parts(splitter: Splitter, tile: Tile, shape: tuple[int, int]) -> np.ndarray:
+    y, x = np.arange(tile.top, tile.bottom)[:, None], np.arange(tile.left, tile.right)[None, :]
+    with blame(splitter):
+        parts = np.broadcast_to(splitter.assign(y, x, shape), tile.shape)
+    if parts.dtype.kind not in "bui" or parts.min() < 0 or parts.max() >= splitter.n_parts:
+        raise InputError(
+            f"{splitter} must return whole numbers from 0 to {splitter.n_parts - 1}, "
+            f"but returned {parts.dtype} from {parts.min()} to {parts.max()}"
+        )
+    return np.ascontiguousarray(parts, np.uint16)
+
+
+def describe_region(descriptor: Descriptor, plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    if mask is not None:
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        plane, mask = plane[box], None if mask[box].all() else mask[box]
+    with blame(descriptor):
+        vector = np.asarray(descriptor.describe(blanked(plane, mask), mask), np.float64)
+    if vector.shape != (len(descriptor.feature_names),):
+        raise InputError(f"{descriptor} has {len(descriptor.feature_names)} features, but returned shape {vector.shape}")
+    if not np.isfinite(vector).all():
+        raise ImageError(f"{descriptor} returned NaN or infinity for it")
+    return vector
+
+
+def _can_follow(run: list[Picture], picture: Picture) -> bool:
+    first, this = run[0].planes, picture.planes
+    is_alike = (first[0].shape, first[0].dtype, len(first)) == (this[0].shape, this[0].dtype, len(this))
+    return is_alike and picture.mask is None and run[0].mask is None and (len(run) + 1) * this[0].size <= TILE_PIXELS
+
+
+def _in_bands(picture: Picture, bands: int) -> Picture:
+    planes = picture.planes
+    if len(planes) == bands:
+        return picture
+    if len(planes) == 1:
+        return Picture([planes[0]] * bands, picture.mask)
+    if bands == 1:
+        return Picture(load_picture(np.dstack(planes)).planes, picture.mask)
+    raise ImageError(f"has {len(planes)} bands, where {bands} are expected")

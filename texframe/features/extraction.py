@@ -1,0 +1,111 @@
+"""Feature vectors for other people's pipelines."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from texframe.contracts import Operator, Splitter
+from texframe.data.pictures import Images, Masks, Source, as_sources
+from texframe.discovery import get_registry
+from texframe.errors import BadImages
+from texframe.features.layout import Layout, check_colour, count_bands
+from texframe.features.norms import check_norm, normalise
+from texframe.features.stream import describe_stream
+from texframe.limits import check_table
+from texframe.parallel import using_threads
+from texframe.registry import Registry
+
+
+def extract(
+    images: Images,
+    operator: str | Operator = "mdlbp",
+    *,
+    splitter: str | Splitter | None = None,
+    norm: str = "hellinger",
+    colour: str = "grey",
+    masks: Masks = None,
+    n_jobs: int | None = None,
+    registry: Registry | None = None,
+) -> np.ndarray:
+    """Describe images, as a stream and on all cores.
+
+    Parameters
+    ----------
+    images : list of arrays or paths, or a stack
+        Of any mix of sizes and types.
+    operator : str or Operator
+    splitter : str or Splitter, optional
+    norm : {"hellinger", "l2", "l1", "none"}
+        "none" gives counts.
+    colour : {"grey", "channels", "opponent"}
+    masks : list of arrays, paths or None, optional
+        One for each image, not zero inside. A part that its mask leaves empty is all zeros.
+    n_jobs : int, optional
+        Threads; all cores by default.
+    registry : Registry, optional
+        Where specs are looked up; by default among the installed plugins.
+
+    Returns
+    -------
+    ndarray of float64
+        Of shape (images, features), or (images, parts, features) with a splitter.
+    """
+    sources = as_sources(images)
+    layout = layout_for(sources, operator, splitter, colour, registry)
+    with using_threads(n_jobs):
+        features, problems = extract_layout(sources, masks, layout, norm)
+    if problems:
+        raise BadImages(list(problems.values()))
+    return features
+
+
+def feature_names(
+    operator: str | Operator = "mdlbp", *, colour: str = "grey", bands: int = 3, registry: Registry | None = None
+) -> list[str]:
+    """Name the last axis of `extract`'s result, with names such as ``lbp_r1=00000111``.
+
+    Parameters
+    ----------
+    operator : str or Operator
+    colour : {"grey", "channels", "opponent"}
+    bands : int
+        Of the images, unless ``colour`` is "grey".
+    registry : Registry, optional
+
+    Returns
+    -------
+    list of str
+    """
+    registry = registry or get_registry()
+    layout = Layout(registry.create("operator", operator), None, colour, 1 if colour == "grey" else bands)
+    return names_for(layout, registry)
+
+
+def layout_for(
+    images: Sequence[Source],
+    operator: str | Operator,
+    splitter: str | Splitter | None,
+    colour: str,
+    registry: Registry | None,
+) -> Layout:
+    registry = registry or get_registry()
+    check_colour(colour)
+    components = registry.create("operator", operator), registry.create("splitter", splitter)
+    return Layout(*components, colour, count_bands(images, colour))
+
+
+def names_for(layout: Layout, registry: Registry | None = None, *, by_part: bool = False) -> list[str]:
+    labels = [(registry or get_registry()).label("operator", member) for member in layout.operator.members]
+    return layout.feature_names([label.partition("(")[0].partition(":")[0] for label in labels], by_part=by_part)
+
+
+def extract_layout(images: Sequence[Source], masks: Masks, layout: Layout, norm: str) -> tuple[np.ndarray, dict[int, str]]:
+    """The normalised features, and what is wrong with the images that have none."""
+    check_norm(norm)
+    check_table(len(images), layout.n_parts, layout.n_features)
+    features = np.empty((len(images), layout.n_parts, layout.n_features))
+    problems: dict[int, str] = {}
+    for rows, batch in describe_stream(images, masks, [layout]):
+        normalise(batch.tables[0].values, layout, norm, features[rows])
+        problems |= batch.problems
+    return features if layout.splitter else features[:, 0], problems

@@ -1,0 +1,63 @@
+"""Code maps at the image's own size."""
+
+from typing import Literal
+
+import numpy as np
+
+from texframe.contracts import Operator, PatternOperator
+from texframe.data.pictures import Picture, Source, load_picture
+from texframe.discovery import get_registry
+from texframe.errors import InputError, unknown
+from texframe.features.coding import Coder
+from texframe.features.layout import Channels
+from texframe.registry import Registry
+
+PADDINGS = {"reflect": "reflect", "symmetric": "symmetric", "edge": "edge", "wrap": "wrap", "zero": "constant"}
+
+
+def code_maps(
+    image: Source,
+    operator: str | Operator = "lbp",
+    *,
+    border: Literal["reflect", "symmetric", "edge", "wrap", "zero", "ignore"] = "reflect",
+    registry: Registry | None = None,
+) -> list[np.ndarray]:
+    """Code every pixel of an image, as scikit-image's ``local_binary_pattern`` does.
+
+    Parameters
+    ----------
+    image : array or path
+    operator : str or PatternOperator
+    border : {"reflect", "symmetric", "edge", "wrap", "zero", "ignore"}
+        How the image continues past its edges, as in ``numpy.pad``; scikit-image uses "zero". With "ignore", pixels
+        too near an edge get −1, as do those near a NaN or transparent pixel under any border.
+    registry : Registry, optional
+
+    Returns
+    -------
+    list of ndarray of int64
+        One map of the image's height and width for each histogram.
+    """
+    if border != "ignore" and border not in PADDINGS:
+        raise unknown("border", border, [*PADDINGS, "ignore"])
+    picture, maps = load_picture(image), []
+    for member in (registry or get_registry()).create("operator", operator).members:
+        if not isinstance(member, PatternOperator):
+            raise InputError(f"{member} is a descriptor, which has no codes")
+        padded = picture if border == "ignore" else _padded(picture, member.margin, PADDINGS[border])
+        coder = Coder(member, padded, Channels(0))
+        means, own = coder.means(), [np.full(picture.shape, -1) for _ in member.bins]
+        inset = member.margin if border == "ignore" else 0
+        for tile in coder.tiles():
+            counted = coder.counted(tile)
+            for full, codes in zip(own, coder.codes(tile, means), strict=True):
+                np.copyto(full[inset:, inset:][tile.area], codes, "unsafe", True if counted is None else counted)
+        maps += own
+    return maps
+
+
+def _padded(picture: Picture, margin: int, mode: str) -> Picture:
+    def pad(plane: np.ndarray) -> np.ndarray:
+        return np.pad(plane, margin, mode)  # type: ignore[call-overload]
+
+    return Picture([pad(picture.planes[0])], None if picture.mask is None else ~pad(~picture.mask))

@@ -1,0 +1,108 @@
+"""Describes any number of images as a stream of batches, on all cores or a cluster."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texframe.data.pictures import Masks, Source, as_masks, name_of
+from texframe.errors import BadImages
+from texframe.features.describer import Batch, Describer, Table, value_type
+from texframe.features.layout import Layout
+from texframe.limits import check_table
+from texframe.parallel import distributed_map, thread_count
+from texframe.progress import stage
+
+BATCH_BYTES = 2**21
+MAX_BATCH_IMAGES = 256
+MAX_BYTES_IN_MEMORY = 2**29
+
+
+def describe_stream(
+    images: Sequence[Source], masks: Masks, layouts: Sequence[Layout], *, digests: bool = False
+) -> Iterator[tuple[slice, Batch]]:
+    """Each batch with its positions among the images. Its problems are keyed by those positions, and name the image."""
+    describer, start = Describer(layouts, digests=digests), 0
+    output_bytes = sum(4 * layout.n_parts * layout.n_features for layout in layouts)
+    with stage("Describing images", len(images)) as advance:
+        for batch in distributed_map(describer, _batches(images, as_masks(masks, len(images)), output_bytes)):
+            problems = {start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.problems.items()}
+            count = len(batch.sizes)
+            yield slice(start, start + count), batch._replace(problems=dict(sorted(problems.items())))
+            start += count
+            advance(count)
+
+
+def _batches(
+    images: Sequence[Source], masks: Sequence[Source | None], output_bytes: int
+) -> Iterator[list[tuple[Source, Source | None]]]:
+    most = max(1, min(MAX_BATCH_IMAGES, -(-len(images) // thread_count())))
+    batch, weight = [], 0
+    for image, mask in zip(images, masks, strict=True):
+        batch.append((image, mask))
+        weight += output_bytes + _size(image)
+        if weight >= BATCH_BYTES or len(batch) == most:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+def _size(image: Source) -> int:
+    if isinstance(image, np.ndarray):
+        return image.size
+    try:
+        return os.stat(image).st_size  # noqa: PTH116 (far faster than Path)
+    except (OSError, TypeError, ValueError):  # the describer says what is wrong
+        return 0
+
+
+@dataclass
+class Described:
+    """Many images in several layouts."""
+
+    tables: dict[object, Table]
+    sizes: np.ndarray
+    digests: list[bytes]
+    problems: dict[int, str]
+
+    def __getitem__(self, layout: Layout) -> Table:
+        return self.tables[layout.key]
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise BadImages(list(self.problems.values()))
+
+    def only(self, positions: np.ndarray, layouts: Sequence[Layout]) -> "Described":
+        """A copy that holds just these images and layouts."""
+        tables = {
+            layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions]) for layout in layouts
+        }
+        return Described(tables, self.sizes[positions], [self.digests[position] for position in positions], {})
+
+
+def describe_all(images: Sequence[Source], masks: Masks, layouts: Sequence[Layout]) -> Described:
+    """Collect the stream. Past half a gigabyte the tables live in temporary files, which the system pages as needed."""
+    layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
+    for layout in layouts:
+        check_table(count, layout.n_parts, layout.n_features)
+    spill = count * sum(4 * layout.n_parts * layout.n_features for layout in layouts) > MAX_BYTES_IN_MEMORY
+    tables = [Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts]
+    described = Described({table.layout.key: table for table in tables}, np.zeros((count, 2), int), [], {})
+    for rows, batch in describe_stream(images, masks, layouts, digests=True):
+        for table, piece in zip(tables, batch.tables, strict=True):
+            table.values[rows], table.present[rows] = piece.values, piece.present
+        described.sizes[rows] = batch.sizes
+        described.digests += batch.digests
+        described.problems |= batch.problems
+    return described
+
+
+def _allocate(layout: Layout, count: int, spill: bool) -> np.ndarray:
+    shape = (count, layout.n_parts, layout.n_features)
+    if not spill:
+        return np.empty(shape, value_type(layout))
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, value_type(layout), "w+", shape=shape))

@@ -1,0 +1,42 @@
+"""The four hooks through which every component, built in or not, reaches texframe.
+
+Each runs once, at discovery, and returns a mapping from names to entries. An entry is a factory (usually a class), or
+a ``"module:Class"`` string that is imported on first use, or either of those paired with a one-line summary.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pluggy
+
+Factory = Callable[..., Any] | str
+Entries = Mapping[str, Factory | tuple[Factory, str]]
+
+KINDS = ("operator", "splitter", "selector", "classifier")
+
+hookspec = pluggy.HookspecMarker("texframe")
+hookimpl = pluggy.HookimplMarker("texframe")
+
+
+@hookspec
+def texframe_operators() -> Entries:
+    """Operators, which describe an image: subclasses of ``PatternOperator`` or ``Descriptor``."""
+    raise NotImplementedError
+
+
+@hookspec
+def texframe_splitters() -> Entries:
+    """Splitters, which deal an image's codes into parts: subclasses of ``Splitter``."""
+    raise NotImplementedError
+
+
+@hookspec
+def texframe_selectors() -> Entries:
+    """Selectors, which keep some features: scikit-learn selectors or transformers."""
+    raise NotImplementedError
+
+
+@hookspec
+def texframe_classifiers() -> Entries:
+    """Classifiers: scikit-learn classifiers."""
+    raise NotImplementedError

@@ -1,0 +1,33 @@
+"""The sizes past which texframe refuses a job before it allocates anything."""
+
+from texframe.errors import ImageError, InputError
+
+MAX_PIXELS = 1_000_000_000
+MAX_BANDS = 256
+MAX_FEATURES = 2**20
+MAX_PARTS = 10_000
+MAX_IMAGE_VALUES = 2**26
+MAX_TABLE_VALUES = 2**31
+MAX_MODEL_BYTES = 2**31
+
+
+def check_pixels(height: int, width: int, bands: int = 1) -> None:
+    if height * width > MAX_PIXELS or height * width * bands > 4 * MAX_PIXELS:
+        in_bands = f" in {bands} bands" if bands > 4 else ""
+        raise ImageError(f"{width}×{height} pixels{in_bands} is over the limit of {MAX_PIXELS:,} pixels an image")
+
+
+def check_features(name: object, features: int) -> None:
+    if features > MAX_FEATURES:
+        raise InputError(
+            f"{name} has {features:,} histogram bins, too large for memory (the limit is {MAX_FEATURES:,}); "
+            "use fewer points or radii, or a mapping such as riu2"
+        )
+
+
+def check_table(images: int, parts: int, features: int) -> None:
+    if parts * features > MAX_IMAGE_VALUES or images * parts * features > MAX_TABLE_VALUES:
+        raise InputError(
+            f"{images:,} images × {parts:,} parts × {features:,} features is too large for memory (the limits are "
+            f"{MAX_IMAGE_VALUES:,} values an image and {MAX_TABLE_VALUES:,} in all); use fewer parts or features"
+        )

@@ -1,0 +1,224 @@
+"""Finds components by name and builds them from specs."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from texframe.contracts import Component, Descriptor, Joined, Operator, PatternOperator, Splitter
+from texframe.errors import InputError, blame, unknown
+from texframe.hookspecs import KINDS, Factory
+from texframe.parameters import REQUIRED, Parameter, check_parameters, format_value, parameters_of
+from texframe.specs import NAME, format_spec, parse_spec, split_joined
+
+OPTIONAL_KINDS = ("splitter", "selector")
+BASES: dict[str, tuple[type, ...]] = {"operator": (PatternOperator, Descriptor), "splitter": (Splitter,)}
+METHODS = {"selector": ("fit", "transform"), "classifier": ("fit", "predict")}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One registered component."""
+
+    kind: str
+    name: str
+    factory: Factory
+    summary: str
+    package: str
+
+    def load(self) -> Callable[..., Any]:
+        if not isinstance(self.factory, str):
+            return self.factory
+        with blame(f"importing {self.kind} {self.name!r} from {self.package}"):
+            return pkgutil.resolve_name(self.factory)
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.load())
+
+    def makes(self, component: object) -> bool:
+        made = type(component)
+        if not isinstance(self.factory, str):
+            return self.factory is made
+        return self.factory.endswith(f":{made.__name__}") and self.load() is made
+
+
+class Registry:
+    """Components by kind and name. A new registry is empty; `get_registry` has the installed plugins.
+
+    Attributes
+    ----------
+    problems : list of str
+        Why plugins could not be loaded, in whole or in part.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[str, dict[str, list[Entry]]] = {kind: {} for kind in KINDS}
+        self.problems: list[str] = []
+
+    def register(
+        self, kind: str, name: str, factory: Factory, *, summary: str = "", package: str = "", replace: bool = False
+    ) -> None:
+        """Add a component.
+
+        Parameters
+        ----------
+        kind : {"operator", "splitter", "selector", "classifier"}
+        name : str
+            Letters, digits, ``-`` and ``_``.
+        factory : callable or "module:Class"
+            Its typed arguments are the component's parameters.
+        summary : str
+            One line for listings; by default the first of the factory's docstring.
+        package : str
+            The plugin that provides it. Where two plugins use one name, both are kept and the name is refused.
+        replace : bool
+            Take over a name that is in use, as when a notebook cell runs again.
+        """
+        if not isinstance(name, str) or not NAME.fullmatch(name) or name.lower() == "none":
+            raise InputError(f"{name!r} cannot name a component; use letters, digits, - and _, and not 'none'")
+        if not callable(factory) and not isinstance(factory, str):
+            raise InputError(f"{kind} {name!r} needs a class or a 'module:Class' string, not {factory!r}")
+        rivals = [] if replace else self._of(kind).get(name, [])
+        if rivals and not package:
+            raise InputError(f"{kind} {name!r} is already registered; pass replace=True to replace it")
+        if not summary and callable(factory):
+            summary = (inspect.getdoc(factory) or "").partition("\n")[0]
+        entries = self._of(kind)[name] = [*rivals, Entry(kind, name, factory, summary, package or "this program")]
+        if rivals:
+            self.problems.append(_clash(entries))
+
+    def names(self, kind: str) -> list[str]:
+        """The sorted names of one kind."""
+        return sorted(self._of(kind))
+
+    def entries(self) -> list[Entry]:
+        """Every component, by kind and then name."""
+        return [entry for kind in KINDS for name in self.names(kind) for entry in self._of(kind)[name]]
+
+    def entry(self, kind: str, name: str) -> Entry:
+        """The one component of this kind and name."""
+        entries = self._of(kind).get(name)
+        if not entries:
+            error = unknown(kind, name, [*self.names(kind), *(["none"] if kind in OPTIONAL_KINDS else [])])
+            raise InputError(f"{error} (some plugins failed to load: see texframe plugins)") if self.problems else error
+        if len(entries) > 1:
+            raise InputError(_clash(entries))
+        return entries[0]
+
+    def create(self, kind: str, spec: Any) -> Any:
+        """Build and check a component.
+
+        Parameters
+        ----------
+        kind : {"operator", "splitter", "selector", "classifier"}
+        spec : str or component
+            A spec such as ``"mdlbp:radii=1,3"``. A component is checked and returned as it is.
+
+        Returns
+        -------
+        component or None
+            None for the splitter or selector ``"none"``.
+        """
+        if _is_none(kind, spec):
+            return None
+        if not isinstance(spec, str):
+            return _checked(kind, spec, repr(spec))
+        members = []
+        for entry, settings in self._read(kind, spec):
+            with blame(f"{kind} {entry.name!r}"):
+                members.append(_checked(kind, entry.load()(**settings), entry.name))
+        return members[0] if len(members) == 1 else Joined(members)
+
+    def spec(self, kind: str, component: Any, *, complete: bool = False) -> str:
+        """The canonical spec of a component or spec.
+
+        Parameters
+        ----------
+        complete : bool
+            Spell out typed parameters that are at their defaults, so that the spec outlives a change of defaults.
+        """
+        if _is_none(kind, component):
+            return "none"
+        if isinstance(component, str):
+            read = self._read(kind, component)
+        else:
+            members = component.members if isinstance(component, Operator) else [component]
+            read = [self._identify(kind, member) for member in members]
+        return "+".join(_written(entry, settings, complete) for entry, settings in read)
+
+    def label(self, kind: str, component: Any) -> str:
+        """The spec of a component or, where it has none, its repr."""
+        try:
+            return self.spec(kind, component)
+        except InputError:
+            return " ".join(repr(component).split())
+
+    def _of(self, kind: str) -> dict[str, list[Entry]]:
+        if kind not in self._entries:
+            raise unknown("kind of component", kind, KINDS)
+        return self._entries[kind]
+
+    def _read(self, kind: str, spec: str) -> list[tuple[Entry, dict[str, Any]]]:
+        members = map(parse_spec, split_joined(spec) if kind == "operator" else [spec])
+        return [(entry := self.entry(kind, name), _parsed(entry, settings)) for name, settings in members]
+
+    def _identify(self, kind: str, component: Any) -> tuple[Entry, dict[str, Any]]:
+        for entry in self.entries():
+            if entry.kind == kind and entry.makes(component):
+                return entry, {name: getattr(component, name) for name in entry.parameters}
+        raise InputError(f"{type(component).__name__} is not a registered {kind}; register it under a name first")
+
+
+def _is_none(kind: str, spec: Any) -> bool:
+    return kind in OPTIONAL_KINDS and (spec is None or (isinstance(spec, str) and spec.strip().lower() == "none"))
+
+
+def _clash(entries: list[Entry]) -> str:
+    packages = " and ".join(entry.package for entry in entries)
+    return f"{entries[0].kind} {entries[0].name!r} is provided by {packages}; block one with TEXFRAME_BLOCK=PACKAGE"
+
+
+def _parsed(entry: Entry, settings: dict[str, str]) -> dict[str, Any]:
+    parameters = entry.parameters
+    try:
+        for key in settings:
+            if key not in parameters:
+                raise unknown("parameter", key, parameters)
+        for key, parameter in parameters.items():
+            if parameter.default is REQUIRED and key not in settings:
+                raise InputError(f"{key} has no default; write {entry.name}:{key}=VALUE")
+        return {key: parameters[key].parse(text) for key, text in settings.items()}
+    except InputError as error:
+        raise InputError(f"{entry.name}: {error}") from None
+
+
+def _written(entry: Entry, settings: dict[str, Any], complete: bool) -> str:
+    shown = {}
+    for name, parameter in entry.parameters.items():
+        value = settings.get(name, parameter.default)
+        is_plain = all(isinstance(item, int | float | str | None) for item in _items(value))
+        text = format_value(value)
+        if text != format_value(parameter.default) or (complete and is_plain and text and parameter.annotation is not Any):
+            shown[name] = value
+    return format_spec(entry.name, shown)
+
+
+def _items(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _checked(kind: str, component: Any, name: str) -> Any:
+    if kind in BASES:
+        members = component.members if kind == "operator" and isinstance(component, Joined) else [component]
+        if not all(isinstance(member, BASES[kind]) for member in members):
+            bases = " or ".join(f"texframe.{base.__name__}" for base in BASES[kind])
+            raise InputError(f"{name} is no {kind}: it must be an instance of {bases}")
+    elif not all(hasattr(component, method) for method in METHODS[kind]):
+        raise InputError(f"{name} is no {kind}: it needs the methods {' and '.join(METHODS[kind])}")
+    try:
+        component.validate() if isinstance(component, Component) else check_parameters(component)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return component

@@ -1,0 +1,54 @@
+"""Lets the fits of one study share an expensive intermediate result, such as a mutual information matrix."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Lock
+from typing import Any, TypeVar
+
+from texframe.parallel import thread_count
+
+Value = TypeVar("Value")
+
+
+class _Store:
+    def __init__(self, size: int) -> None:
+        self.size, self.lock = size, Lock()
+        self.slots: dict[Hashable, tuple[Lock, list[Any]]] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        with self.lock:
+            lock, value = self.slots[key] = self.slots.pop(key, None) or (Lock(), [])
+            if len(self.slots) > self.size:
+                del self.slots[next(iter(self.slots))]
+        with lock:
+            if not value:
+                value.append(compute())
+        return value[0]
+
+
+_store: ContextVar[_Store | None] = ContextVar("store", default=None)
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Within the block, `shared` remembers the results that running tasks may still ask for."""
+    token = _store.set(_Store(thread_count() + 1))
+    try:
+        yield
+    finally:
+        _store.reset(token)
+
+
+def shared(key: Hashable, compute: Callable[[], Value]) -> Value:
+    """Return ``compute()``, or during a study the recent result for the same key.
+
+    Parameters
+    ----------
+    key : hashable
+        Must identify everything that the result depends on.
+    compute : callable
+        Its result must not be changed afterwards.
+    """
+    store = _store.get()
+    return compute() if store is None else store.get(key, compute)
