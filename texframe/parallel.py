@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
@@ -64,6 +64,13 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """Our threads do the sharing out. BLAS's own would compete with them, and could round differently with their number."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def on_cluster() -> bool:

@@ -1,7 +1,8 @@
 """Describes a batch of images in several layouts, decoding each image once and coding it once an operator."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from texframe.contracts import Descriptor, PatternOperator, Splitter
 from texframe.data.pictures import Picture, Source, load_picture, rescaled
 from texframe.errors import ImageError, InputError, blame
 from texframe.features.coding import TILE_PIXELS, Coder, Tile, blanked, code_shape
-from texframe.features.layout import Block, Layout, identity
+from texframe.features.layout import Block, Channels, Layout, identity
 from texframe.parallel import parallel_map
 
 MAX_CACHED_PARTS = 64
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     sizes: np.ndarray  # each image's height and width
     digests: list[bytes]
     problems: dict[int, str]
+    seconds: Counter[object]  # spent on each operator
 
 
 class _Target(NamedTuple):
@@ -48,7 +50,7 @@ class Describer:
         self.layouts, self.wants_digests = layouts, digests
         self.grey = all(layout.colour == "grey" for layout in layouts)
         # For each form of the image, then for each operator and channel, where the results go.
-        self.plan: dict[tuple[int, float], dict[object, list[_Target]]] = defaultdict(dict)
+        self.plan: dict[tuple[int, float], dict[tuple[object, Channels], list[_Target]]] = defaultdict(dict)
         for table, layout in enumerate(layouts):
             for block in layout.blocks:
                 targets = self.plan[layout.bands, layout.scale].setdefault((identity(block.member), block.channels), [])
@@ -62,7 +64,7 @@ class Describer:
             Table(layout, np.zeros(shape, value_type(layout)), np.ones(shape[:2], bool))
             for layout, shape in zip(self.layouts, shapes, strict=True)
         ]
-        batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {})
+        batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {}, Counter())
         run: list[Picture] = []
         for position, (source, mask) in enumerate(items):
             try:
@@ -97,8 +99,10 @@ class Describer:
                 pictures = run if self.grey else [_in_bands(picture, bands) for picture in run]
                 if scale != 1:
                     pictures = [rescaled(picture, scale) for picture in pictures]
-                for targets in jobs.values():
+                for (member, _), targets in jobs.items():
+                    started = perf_counter()
                     self._apply(batch, rows.start, pictures, targets)
+                    batch.seconds[member, bands, scale] += perf_counter() - started  # type: ignore[assignment]
             except ImageError as error:
                 if scale == 1:
                     batch.problems.update(dict.fromkeys(range(rows.start, stop), str(error)))

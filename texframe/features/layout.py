@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 from texframe.contracts import Descriptor, Operator, PatternOperator, Splitter
-from texframe.data.pictures import Source, load_picture
+from texframe.data.pictures import Images, load_picture
 from texframe.errors import ImageError, InputError, blame, unknown
 from texframe.limits import MAX_PARTS, check_features, check_table
 
@@ -119,7 +119,7 @@ def identity(component: object) -> tuple[type, str]:
     return type(component), repr(component)
 
 
-def count_bands(images: Sequence[Source], colour: str) -> int:
+def count_bands(images: Images, colour: str) -> int:
     """The bands that every image must have: those of the first readable one. Grey counts as three equal bands."""
     if colour == "grey":
         return 1

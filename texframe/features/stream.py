@@ -2,15 +2,16 @@
 
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from texframe.data.pictures import Masks, Source, as_masks, name_of
+from texframe.data.pictures import Images, Masks, Source, as_masks, name_of
 from texframe.errors import BadImages
 from texframe.features.describer import Batch, Describer, Table, value_type
-from texframe.features.layout import Layout
+from texframe.features.layout import Layout, identity
 from texframe.limits import check_table
 from texframe.parallel import distributed_map, thread_count
 from texframe.progress import stage
@@ -21,7 +22,7 @@ MAX_BYTES_IN_MEMORY = 2**29
 
 
 def describe_stream(
-    images: Sequence[Source], masks: Masks, layouts: Sequence[Layout], *, digests: bool = False
+    images: Images, masks: Masks, layouts: Sequence[Layout], *, digests: bool = False
 ) -> Iterator[tuple[slice, Batch]]:
     """Each batch with its positions among the images. Its problems are keyed by those positions, and name the image."""
     describer, start = Describer(layouts, digests=digests), 0
@@ -36,7 +37,7 @@ def describe_stream(
 
 
 def _batches(
-    images: Sequence[Source], masks: Sequence[Source | None], output_bytes: int
+    images: Images, masks: Sequence[Source | None], output_bytes: int
 ) -> Iterator[list[tuple[Source, Source | None]]]:
     most = max(1, min(MAX_BATCH_IMAGES, -(-len(images) // thread_count())))
     batch, weight = [], 0
@@ -65,11 +66,17 @@ class Described:
 
     tables: dict[object, Table]
     sizes: np.ndarray
-    digests: list[bytes]
-    problems: dict[int, str]
+    digests: list[bytes] = field(default_factory=list)
+    problems: dict[int, str] = field(default_factory=dict)
+    seconds: Counter[object] = field(default_factory=Counter)
 
     def __getitem__(self, layout: Layout) -> Table:
         return self.tables[layout.key]
+
+    def seconds_for(self, layouts: Sequence[Layout]) -> float:
+        """The time that went into these layouts' operators."""
+        keys = {(identity(block.member), layout.bands, layout.scale) for layout in layouts for block in layout.blocks}
+        return sum(self.seconds[key] for key in keys)
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -80,23 +87,24 @@ class Described:
         tables = {
             layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions]) for layout in layouts
         }
-        return Described(tables, self.sizes[positions], [self.digests[position] for position in positions], {})
+        return Described(tables, self.sizes[positions], [self.digests[position] for position in positions], {}, self.seconds)
 
 
-def describe_all(images: Sequence[Source], masks: Masks, layouts: Sequence[Layout]) -> Described:
+def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout]) -> Described:
     """Collect the stream. Past half a gigabyte the tables live in temporary files, which the system pages as needed."""
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
     for layout in layouts:
         check_table(count, layout.n_parts, layout.n_features)
     spill = count * sum(4 * layout.n_parts * layout.n_features for layout in layouts) > MAX_BYTES_IN_MEMORY
     tables = [Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts]
-    described = Described({table.layout.key: table for table in tables}, np.zeros((count, 2), int), [], {})
+    described = Described({table.layout.key: table for table in tables}, np.zeros((count, 2), int))
     for rows, batch in describe_stream(images, masks, layouts, digests=True):
         for table, piece in zip(tables, batch.tables, strict=True):
             table.values[rows], table.present[rows] = piece.values, piece.present
         described.sizes[rows] = batch.sizes
         described.digests += batch.digests
         described.problems |= batch.problems
+        described.seconds.update(batch.seconds)
     return described
 
 

@@ -1,0 +1,1 @@
+"""Classifiers that end up as plain arrays."""

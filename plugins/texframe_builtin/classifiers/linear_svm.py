@@ -1,0 +1,48 @@
+"""One-against-rest linear support vector machines, solved by LIBLINEAR."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import LinearSVC
+
+from texframe import Between, DecisionRule
+from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights
+from texframe_builtin.classifiers.tuning import Cost, choose_cost
+
+
+class LinearSVM(RuleClassifier):
+    """One-against-rest linear SVM (LIBLINEAR), in memory linear in the rows. Classes count equally.
+
+    Parameters
+    ----------
+    C : float or None
+        The cost of errors; by default cross-validated over eight values from 0.08 to 1259.
+    random_state : int or None
+        The seed of the folds; by default that of the run.
+    """
+
+    def __init__(self, C: Cost = None, random_state: Annotated[int, Between(0)] | None = None) -> None:
+        self.C = C
+        self.random_state = random_state
+
+    def learn(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
+        if self.C is None:
+            self.best_params_["C"] = choose_cost(y, groups, self.random_state or 0, lambda rows: partial(_path, X[rows], y[rows]))
+        return _solve(X, y, self.C or self.best_params_["C"])
+
+
+def _path(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, costs: np.ndarray) -> Iterator[np.ndarray]:
+    for cost in costs:
+        yield _solve(X[train], y[train], cost).scores(X[test]).argmax(axis=1)
+
+
+def _solve(X: np.ndarray, y: np.ndarray, cost: float) -> DecisionRule:
+    # The primal solver: the dual one draws from a generator that all threads share, so its results would vary.
+    svc = LinearSVC(C=cost, dual=False, random_state=0)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        svc.fit(X, y, sample_weight=balancing_weights(y)[y])
+    signs = np.array([-1, 1]) if len(svc.coef_) == 1 else np.ones(len(svc.coef_))
+    return DecisionRule("classes", signs * svc.intercept_, signs[:, None] * svc.coef_)

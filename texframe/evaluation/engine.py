@@ -1,0 +1,186 @@
+"""Evaluates any number of recipes on the same draws. Every command's evaluation goes through here."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from texframe.data.dataset import Dataset
+from texframe.data.loading import load_dataset
+from texframe.errors import InputError
+from texframe.evaluation.draws import Draw, Protocol
+from texframe.evaluation.journal import Journal
+from texframe.evaluation.result import Outcome, Result
+from texframe.evaluation.significance import mark_differences
+from texframe.evaluation.trials import Trial, plan_trials, run_trial
+from texframe.features.stream import describe_all
+from texframe.files import FilePath
+from texframe.parallel import distributed_map, on_cluster, single_threaded_blas, using_threads
+from texframe.pipeline.folds import linked_groups
+from texframe.pipeline.model import Model
+from texframe.pipeline.recipe import Pipeline, Recipe, resolve_all
+from texframe.pipeline.training import Labelled, train_model
+from texframe.progress import stage
+from texframe.registry import Registry
+from texframe.sharing import sharing
+
+
+class Study:
+    """A dataset, described once for all the pipelines. ``notes`` gathers what the user should be told."""
+
+    def __init__(
+        self, dataset: Dataset, pipelines: Sequence[Pipeline], *, skip_bad: bool = False, journal: FilePath | None = None
+    ) -> None:
+        dataset.encoded_labels()
+        self.pipelines, self.notes, self.skipped = pipelines, list[str](), list[str]()
+        layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
+        described = describe_all(dataset.images, dataset.masks, layouts)
+        if skip_bad and 0 < len(described.problems) < len(dataset):
+            self.skipped = list(described.problems.values())
+            self.notes += [f"skipped {problem}" for problem in self.skipped]
+            good = np.setdiff1d(range(len(dataset)), list(described.problems))
+            if lost := set(dataset.labels) - {dataset.labels[image] for image in good}:
+                raise InputError(f"class {min(lost)!r} has no usable image, such as {self.skipped[0]}")
+            dataset, described = dataset.subset(good), described.only(good, layouts)
+        described.raise_problems()
+        self.dataset = dataset
+        self.classes, y = dataset.encoded_labels()
+        self.labelled = Labelled(described, y, linked_groups(dataset.group_keys(), described.digests))
+        self.journal = None if journal is None else Journal(Path(journal), self.labelled)
+
+    def draws(self, protocol: Protocol, groups: np.ndarray | None = None) -> list[Draw]:
+        groups = self.labelled.groups if groups is None else groups
+        return protocol.draws(self.labelled.y, groups, self.classes.tolist(), self.dataset.problems)
+
+    def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None) -> list[Result]:
+        """One result for each pipeline."""
+        draws = self.draws(protocol) if draws is None else draws
+        outcomes, facts = self._outcomes(draws), self._facts(draws)
+        results = [
+            Result(
+                pipeline.specs,
+                protocol,
+                self.classes.tolist(),
+                self.labelled.y,
+                draws,
+                outcomes[row],
+                pipeline.n_features,
+                self.labelled.described.seconds_for(pipeline.layouts),
+                facts,
+            )
+            for row, pipeline in enumerate(self.pipelines)
+        ]
+        mark_differences(results)
+        return results
+
+    def finish(self) -> None:
+        """Forget the rows kept for resuming."""
+        if self.journal:
+            self.journal.clear()
+
+    def model(self, seed: int) -> Model:
+        """The first pipeline, fitted on the dataset's own training images if it has a split, else on all."""
+        sides = [split.train for split in self.dataset.problems.values()] or [np.arange(len(self.dataset))]
+        with single_threaded_blas():
+            return train_model(self.pipelines[0], self.labelled, np.unique(np.concatenate(sides)), self.classes, seed)
+
+    def _outcomes(self, draws: Sequence[Draw]) -> dict[int, list[Outcome]]:
+        journal, finished, files = self.journal, {}, {}
+        for row, pipeline in enumerate(self.pipelines):
+            if journal and (kept := journal.read(files.setdefault(row, journal.file(pipeline, draws)))):
+                finished[row] = kept
+        if finished:
+            self.notes.append(f"resumed an interrupted study: {len(finished)} of {len(self.pipelines)} rows were done")
+        waiting = {row: pipeline for row, pipeline in enumerate(self.pipelines) if row not in finished}
+        partial: dict[int, dict[int, Outcome]] = {row: {} for row in waiting}
+        trials = plan_trials(waiting, draws, self.labelled)
+        with stage("Fitting and testing", len(waiting) * len(draws)) as advance, single_threaded_blas(), sharing():
+            for outcomes in distributed_map(run_trial, map(Trial.portable, trials) if on_cluster() else trials):
+                for (row, number), outcome in outcomes.items():
+                    partial[row][number] = outcome
+                    if len(partial[row]) == len(draws):
+                        finished[row] = [partial[row][at] for at in range(len(draws))]
+                        if journal:
+                            journal.write(files[row], finished[row])
+                advance(len(outcomes))
+        return finished
+
+    def _facts(self, draws: Sequence[Draw]) -> dict[str, object]:
+        """Only a dataset's own split can put an image's twin, or its group, on the training side."""
+
+        def leaked(keys: Sequence[object]) -> int:
+            images: set[int] = set()
+            for draw in draws if self.dataset.problems else ():
+                trained = {keys[image] for image in draw.train} - {None}
+                images.update(image for image in draw.test.tolist() if keys[image] in trained)
+            return len(images)
+
+        duplicates, grouped = leaked(self.labelled.described.digests), leaked(self.dataset.group_keys())
+        for count, what in ((duplicates, "are identical to"), (grouped, "share a group with")):
+            if count:
+                self.notes.append(f"{count} test images {what} a training image, which flatters the accuracy")
+        sizes = {"n_images": len(self.dataset), "n_draws": len(draws)}
+        return {"data": self.dataset.name, **sizes, "duplicates": duplicates, "group_overlap": grouped, "skipped": self.skipped}
+
+
+def compare(
+    data: Dataset | FilePath | None,
+    recipes: Iterable[Recipe],
+    protocol: Protocol | None = None,
+    *,
+    n_jobs: int | None = None,
+    skip_bad: bool = False,
+    resume_in: FilePath | None = None,
+    registry: Registry | None = None,
+) -> list[Result]:
+    """Evaluate several recipes on the same draws, sharing all the work that they have in common.
+
+    Parameters
+    ----------
+    data : Dataset, path or None
+        As for `load_dataset`.
+    recipes : iterable of Recipe
+        Those that resolve alike are evaluated once.
+    protocol : Protocol, optional
+    n_jobs : int, optional
+        Threads; all cores by default. The results do not depend on it.
+    skip_bad : bool
+        Go on without images that cannot be used.
+    resume_in : path, optional
+        A folder that keeps finished rows until the study is done, so that the same call resumes it.
+    registry : Registry, optional
+
+    Returns
+    -------
+    list of Result
+        The best first.
+    """
+    dataset, protocol = data if isinstance(data, Dataset) else load_dataset(data), protocol or Protocol()
+    protocol.check(bool(dataset.problems))
+    with using_threads(n_jobs):
+        study = Study(dataset, resolve_all(recipes, dataset.images, registry), skip_bad=skip_bad, journal=resume_in)
+        results = study.run(protocol)
+    study.finish()
+    return ranked(results)
+
+
+def evaluate(
+    data: Dataset | FilePath | None = None,
+    recipe: Recipe | None = None,
+    protocol: Protocol | None = None,
+    *,
+    n_jobs: int | None = None,
+    skip_bad: bool = False,
+    registry: Registry | None = None,
+) -> Result:
+    """Evaluate one recipe, as ``texframe run`` does. The parameters are those of `compare`.
+
+    Returns
+    -------
+    Result
+    """
+    return compare(data, [recipe or Recipe()], protocol, n_jobs=n_jobs, skip_bad=skip_bad, registry=registry)[0]
+
+
+def ranked(results: Iterable[Result]) -> list[Result]:
+    return sorted(results, key=lambda result: -result.accuracy)

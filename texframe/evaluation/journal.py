@@ -1,0 +1,68 @@
+"""Keeps a study's finished rows until the whole study is done, so that it can resume."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from texframe import __version__
+from texframe.evaluation.draws import Draw
+from texframe.evaluation.result import Outcome
+from texframe.files import whole_file
+from texframe.pipeline.recipe import Pipeline
+from texframe.pipeline.training import Labelled
+
+
+class Journal:
+    """A row's name digests all that it depends on: the very features, the draws, and the code that is fitted."""
+
+    def __init__(self, folder: Path, labelled: Labelled) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.used = folder, set[Path]()
+        self.tables = {key: _digest(table.values, table.present) for key, table in labelled.described.tables.items()}
+        self.common = [_digest(labelled.y, labelled.groups), __version__, version("scikit-learn"), np.__version__]
+
+    def file(self, pipeline: Pipeline, draws: Sequence[Draw]) -> Path:
+        estimators = [(_source(type(each)), repr(each)) for each in (pipeline.selector, pipeline.classifier) if each is not None]  # type: ignore[arg-type]
+        packages = [entry.package for entry in pipeline.registry.entries()]
+        tables = [self.tables[layout.key] for layout in pipeline.layouts]
+        sides = [(_digest(draw.train), _digest(draw.test), draw.seed) for draw in draws]
+        text = json.dumps([self.common, pipeline.specs, estimators, packages, tables, sides])
+        file = self.folder / f"{hashlib.sha256(text.encode()).hexdigest()[:32]}.json"
+        self.used.add(file)
+        return file
+
+    def read(self, file: Path) -> list[Outcome] | None:
+        with suppress(OSError, ValueError, TypeError):  # missing or damaged: work it out again
+            return [Outcome(*fields) for fields in json.loads(file.read_bytes())]
+        return None
+
+    def write(self, file: Path, outcomes: Sequence[Outcome]) -> None:
+        with whole_file(file) as out:
+            out.write(json.dumps(outcomes, default=str).encode())
+
+    def clear(self) -> None:
+        for file in self.used:
+            file.unlink(missing_ok=True)
+
+
+def _digest(*arrays: np.ndarray) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+@cache
+def _source(estimator: type) -> str:
+    """A plugin under development changes without a new version."""
+    with suppress(OSError, TypeError):
+        return hashlib.sha256(Path(inspect.getfile(estimator)).read_bytes()).hexdigest()
+    return ""

@@ -1,0 +1,47 @@
+"""Kernels and distances between two sets of vectors."""
+
+import numpy as np
+
+from texframe.kernels import load_kernel
+from texframe.parallel import parallel_map
+
+BLOCK = 64  # vectors that stay in cache while all the others pass
+
+_kernel = load_kernel("texframe.pipeline._distances")
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    distances = first @ second.T
+    distances *= -2
+    distances += np.einsum("ij,ij->i", first, first)[:, None]
+    distances += np.einsum("ij,ij->i", second, second)
+    return np.maximum(distances, 0, out=distances)
+
+
+def chi_square_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _blockwise(first, second, overlap=False)
+
+
+DISTANCES = {"rbf": squared_distances, "chi2": chi_square_distances}
+KERNELS = ("linear", "intersection", *DISTANCES)
+
+
+def similarities(first: np.ndarray, second: np.ndarray, kernel: str, gamma: float) -> np.ndarray:
+    if kernel == "linear":
+        return first @ second.T
+    if kernel == "intersection":
+        return _blockwise(first, second, overlap=True)
+    distances = DISTANCES[kernel](first, second)
+    return np.exp(np.multiply(distances, -gamma, out=distances), out=distances)
+
+
+def _blockwise(first: np.ndarray, second: np.ndarray, *, overlap: bool) -> np.ndarray:
+    rows = np.ascontiguousarray(first, np.float64)
+
+    def block(start: int) -> np.ndarray:
+        columns = np.ascontiguousarray(second[start : start + BLOCK].T, np.float64)
+        out = np.empty((len(rows), columns.shape[1]))
+        _kernel.chi_square_or_overlap(out, rows, columns, overlap)
+        return out
+
+    return np.hstack(list(parallel_map(block, range(0, len(second), BLOCK))))

@@ -1,0 +1,74 @@
+"""Stratified folds that never divide a group."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from texframe.data.dataset import Split
+
+
+def linked_groups(*keys: Sequence[Hashable]) -> np.ndarray:
+    """Number the images so that any two that share a key in any list, however indirectly, share a number."""
+    parent = list(range(len(keys[0])))
+
+    def root(image: int) -> int:
+        while parent[image] != image:
+            parent[image] = parent[parent[image]]
+            image = parent[image]
+        return image
+
+    for listed in keys:
+        first: dict[Hashable, int] = {}
+        for image, key in enumerate(listed):
+            if key is not None:
+                parent[root(image)] = root(first.setdefault(key, image))
+    return np.array([root(image) for image in range(len(parent))], int)
+
+
+def groups_by_class(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """How many groups each class occurs in."""
+    return np.bincount(np.unique(np.stack([y, groups]), axis=1)[0])
+
+
+def deal_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int | Sequence[int]) -> np.ndarray:
+    """Each row's fold. Groups of rare classes go first, each to the fold that has the least of its classes."""
+    _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    group_of = first.argsort().argsort()[group_of]  # numbered by appearance, so their names make no difference
+    members = np.split(y[group_of.argsort(kind="stable")], np.bincount(group_of).cumsum()[:-1])
+    totals = np.bincount(y)
+    shuffled = np.random.default_rng(seed).permutation(len(members)).tolist()
+    filled, sizes, fold_of = np.zeros((len(totals), folds)), np.zeros(folds), np.empty(len(members), int)
+    for group in sorted(shuffled, key=lambda group: (totals[members[group]].min(), -len(members[group]))):
+        classes = members[group]
+        fold = fold_of[group] = np.lexsort([sizes, (1 / totals[classes] ** 2) @ filled[classes]])[0]
+        np.add.at(filled[:, fold], classes, 1)
+        sizes[fold] += len(classes)
+    return fold_of[group_of]
+
+
+def grouped_folds(y: np.ndarray, groups: np.ndarray | None = None, *, folds: int = 5, seed: int = 0) -> list[Split]:
+    """Shuffled, stratified splits for tuning within a training set. Every class is in every training side.
+
+    Parameters
+    ----------
+    y : ndarray of int
+        Classes, numbered from 0.
+    groups : ndarray, optional
+        Rows of one group, such as the parts of an image, share a fold.
+    folds : int
+        Fewer are made where a class has fewer groups. A class with a single group is never held out.
+    seed : int
+
+    Returns
+    -------
+    list of (train, test)
+        Empty if fewer than two classes can be held out.
+    """
+    groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    counts = groups_by_class(y, groups)
+    if np.count_nonzero(counts > 1) < 2:
+        return []
+    folds = min(folds, counts[counts > 1].min())
+    fold_of = np.where(np.isin(groups, groups[counts[y] == 1]), -1, deal_folds(y, groups, folds, seed))
+    splits = [Split(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(folds)]
+    return [split for split in splits if len(split.test) and len(np.unique(y[split.train])) == np.count_nonzero(counts)]

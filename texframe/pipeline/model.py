@@ -1,0 +1,141 @@
+"""A fitted pipeline that labels new images. It needs NumPy, but not scikit-learn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from texframe.data.pictures import Images, Masks, as_sources, name_of
+from texframe.errors import BadImages, InputError
+from texframe.features.stream import Described, describe_stream
+from texframe.parallel import using_threads
+from texframe.pipeline.calibration import probabilities
+from texframe.pipeline.fitting import Fitted
+from texframe.pipeline.novelty import Novelty
+from texframe.pipeline.recipe import Pipeline
+from texframe.pipeline.rule import DecisionRule
+
+
+class Prediction(NamedTuple):
+    """One image's outcome. With an ``error``, nothing else is known; if ``unknown``, the label is the nearest class."""
+
+    path: str
+    label: Any = None
+    score: float | None = None
+    runner_up: Any = None
+    runner_up_score: float | None = None
+    unknown: bool = False
+    error: str | None = None
+
+
+class _Outcome(NamedTuple):
+    """The usable images of one batch."""
+
+    positions: np.ndarray
+    winners: np.ndarray
+    scores: np.ndarray
+    unknown: np.ndarray
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """What `load_model` returns, and what a fitted `TextureClassifier` holds as ``model_``.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    specs : dict of str to str
+        The recipe, as it would be typed.
+    window : (int, int)
+        The usual height and width of the images or parts that it was trained on.
+    """
+
+    pipeline: Pipeline
+    fitted: Fitted
+    classes_: np.ndarray
+    sharpness: float | None
+    novelty: Novelty
+    window_novelty: Novelty
+    window: tuple[int, int]
+
+    @property
+    def specs(self) -> dict[str, str]:
+        return self.pipeline.specs
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.sharpness is not None or hasattr(self.fitted.classifier, "predict_proba")
+
+    def __repr__(self) -> str:
+        return f"<Model of {len(self.classes_)} classes: {self.specs['operator']}, {self.specs['classifier']}>"
+
+    def predict(self, images: Images, *, masks: Masks = None, n_jobs: int | None = None) -> np.ndarray:
+        """Each image's label. The arguments are those of `extract`."""
+        return self.classes_[self._all(images, masks, n_jobs)[0]]
+
+    def predict_proba(self, images: Images, *, masks: Masks = None, n_jobs: int | None = None) -> np.ndarray:
+        """Each image's probability of each of ``classes_``."""
+        if not self.has_probabilities:
+            is_rule = isinstance(self.fitted.classifier, DecisionRule)
+            why = "had too few training images to calibrate on" if is_rule else "has no predict_proba"
+            raise InputError(f"this model gives no probabilities: {self.specs['classifier']} {why}")
+        return self._probabilities(self._all(images, masks, n_jobs)[1])
+
+    def score(self, images: Images, labels: Sequence[Any], *, masks: Masks = None) -> float:
+        """The accuracy."""
+        return float(np.mean(self.predict(images, masks=masks) == np.asarray(labels)))
+
+    def predictions(self, images: Images, *, masks: Masks = None, reject: float | None = None) -> Iterator[Prediction]:
+        """Stream a `Prediction` for each image; one that cannot be read gets its error, and stops nothing.
+
+        Parameters
+        ----------
+        reject : float, optional
+            Mark images unlike all the training data as unknown, at about this rate of false alarms.
+        """
+        sources, labels = as_sources(images), self.classes_.tolist()
+        for rows, outcome, problems in self._stream(sources, masks, reject):
+            others = np.where(np.equal.outer(outcome.winners, range(len(labels))), -np.inf, outcome.scores)
+            shares = self._probabilities(outcome.scores).tolist() if self.has_probabilities else None
+            found = {}
+            for at, (position, first, second) in enumerate(zip(outcome.positions, outcome.winners, others.argmax(axis=1), strict=True)):
+                runner_up = labels[second] if outcome.scores[at].any() else None
+                top, following = (shares[at][first], shares[at][second]) if shares else (None, None)
+                found[position] = (labels[first], top, runner_up, following, bool(outcome.unknown[at]))
+            for position in range(rows.start, rows.stop):
+                name = name_of(sources[position], position)
+                if position in found:
+                    yield Prediction(name, *found[position])
+                else:
+                    yield Prediction(name, error=problems[position].removeprefix(f"{name}: "))
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores if self.sharpness is None else probabilities(scores, self.sharpness)
+
+    def _all(self, images: Images, masks: Masks, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        sources, bad = as_sources(images), {}
+        winners, scores = np.empty(len(sources), int), np.empty((len(sources), len(self.classes_)))
+        with using_threads(n_jobs):
+            for _, outcome, problems in self._stream(sources, masks, None):
+                winners[outcome.positions], scores[outcome.positions] = outcome.winners, outcome.scores
+                bad |= problems
+        if bad:
+            raise BadImages(list(bad.values()))
+        return winners, scores
+
+    def _stream(
+        self, sources: Sequence[Any], masks: Masks, reject: float | None
+    ) -> Iterator[tuple[slice, _Outcome, dict[int, str]]]:
+        threshold, layout = None if reject is None else self.novelty.threshold(reject), self.pipeline.deciding_layout
+        for rows, batch in describe_stream(sources, masks, [layout]):
+            described = Described({layout.key: batch.tables[0]}, batch.sizes)
+            good = np.array([at - rows.start for at in range(rows.start, rows.stop) if at not in batch.problems], int)
+            winners, scores, unknown = good, np.empty((0, len(self.classes_))), np.zeros(len(good), bool)
+            if len(good):
+                winners, scores = self.fitted.decide_images(self.pipeline, described, good)
+            if len(good) and threshold is not None:
+                vectors = self.fitted.reduction.scale(self.pipeline.image_vectors(described, good))
+                unknown = self.novelty.strangeness(vectors) > threshold
+            yield rows, _Outcome(good + rows.start, winners, scores, unknown), batch.problems

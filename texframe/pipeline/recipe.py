@@ -1,0 +1,155 @@
+"""What the user asked for, and the pipeline that it resolves to."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+
+from texframe.contracts import Operator, Splitter
+from texframe.data.pictures import Images
+from texframe.discovery import get_registry
+from texframe.errors import InputError, unknown
+from texframe.features.layout import Layout, check_colour, count_bands
+from texframe.features.norms import check_norm
+from texframe.features.stream import Described
+from texframe.hookspecs import KINDS
+from texframe.parameters import Between, format_value, parameters_of
+from texframe.pipeline.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
+from texframe.registry import Registry
+
+Scale = Annotated[float, Between(0.1, 4)]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One configuration. Components are specs or objects, and None asks for the default.
+
+    With no operator, the defaults are those of `BEST`. Given one, they are no splitter, no selector, ``svm`` and no
+    rescaled copies.
+
+    Parameters
+    ----------
+    operator, splitter, selector, classifier : str or component, optional
+    strategy : {"mean", "is", "isr", "es", "ts", "tsr", "concat"}, optional
+        How parts are used, if there is a splitter.
+    norm : {"hellinger", "l2", "l1", "none"}, optional
+    colour : {"grey", "channels", "opponent"}
+    scales : sequence of float, optional
+        Also train on copies of the training images, rescaled by these factors. 1 means no copies.
+    """
+
+    operator: Any = None
+    splitter: Any = None
+    strategy: str | None = None
+    selector: Any = None
+    classifier: Any = None
+    norm: str | None = None
+    colour: str = "grey"
+    scales: Sequence[Scale] | Scale | None = None
+
+    def resolve(self, registry: Registry | None = None) -> "Pipeline":
+        """Fill in the defaults, and build and check every component."""
+        registry = registry or get_registry()
+        given = {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
+        recipe = replace(BEST if self.operator is None else PLAIN, **given)
+        if recipe.strategy not in (*STRATEGIES, UNSPLIT.name):
+            raise unknown("strategy", recipe.strategy, STRATEGIES)
+        check_colour(recipe.colour)
+        check_norm(recipe.norm or "none")
+        scales = parameters_of(Recipe)["scales"].parse(format_value(recipe.scales))
+        components = {kind: registry.create(kind, getattr(recipe, kind)) for kind in KINDS}
+        strategy = UNSPLIT if components["splitter"] is None else STRATEGIES.get(recipe.strategy, STRATEGIES["mean"])
+        copies = tuple(sorted({float(scale) for scale in np.atleast_1d(scales)} - {1}))
+        recipe = replace(recipe, strategy=strategy.name, norm=recipe.norm or strategy.norm, scales=copies or 1)
+        return Pipeline(recipe, registry, strategy=strategy, copies=copies, **components)
+
+
+PLAIN = Recipe(None, "none", "mean", "none", "svm", scales=1)
+BEST = replace(PLAIN, operator="mdlbp+clbp+mrelbp")
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """A recipe with nothing left open, and its unfitted components."""
+
+    recipe: Recipe
+    registry: Registry
+    operator: Operator
+    splitter: Splitter | None
+    selector: Any
+    classifier: Any
+    strategy: Strategy
+    copies: tuple[float, ...]
+    bands: int = 1
+
+    @property
+    def norm(self) -> str:
+        return str(self.recipe.norm)
+
+    @cached_property
+    def specs(self) -> dict[str, str]:
+        """Every choice as it would be typed."""
+        return {
+            field.name: self.registry.label(field.name, value) if field.name in KINDS else format_value(value)
+            for field in fields(self.recipe)
+            if (value := getattr(self.recipe, field.name)) is not None
+        }
+
+    @cached_property
+    def training_layouts(self) -> list[Layout]:
+        return [self._layout(self.strategy.trains_on, scale) for scale in (1, *self.copies)]
+
+    @cached_property
+    def deciding_layout(self) -> Layout:
+        return self._layout(self.strategy.decides_from, 1)
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [*self.training_layouts, self.deciding_layout]
+
+    @property
+    def training_key(self) -> tuple[object, ...]:
+        """Equal for pipelines that train on the same vectors."""
+        return *(layout.key for layout in self.training_layouts), self.strategy.trains_on, self.norm
+
+    def key_of(self, kind: str) -> object:
+        """Equal for pipelines with the same such component. An object's repr may leave things out, so it is itself."""
+        given = getattr(self.recipe, kind)
+        return self.specs[kind] if isinstance(given, str) else id(given)
+
+    @property
+    def n_features(self) -> int:
+        layout = self.deciding_layout
+        return layout.n_features * (layout.n_parts if self.strategy.trains_on == "side by side" else 1)
+
+    def training_rows(self, described: Described, images: np.ndarray, seed: int) -> Rows:
+        view = self.strategy.trains_on
+        rows = [rows_of(described[layout], images, view, self.norm, seed) for layout in self.training_layouts]
+        return rows[0] if len(rows) == 1 else Rows(*map(np.concatenate, zip(*rows, strict=True)))
+
+    def deciding_rows(self, described: Described, images: np.ndarray) -> Rows:
+        return rows_of(described[self.deciding_layout], images, self.strategy.decides_from, self.norm)
+
+    def image_vectors(self, described: Described, images: np.ndarray) -> np.ndarray:
+        """One vector for each image, even where its parts vote."""
+        view = "mean" if self.strategy.decides_from == "parts" else self.strategy.decides_from
+        return rows_of(described[self.deciding_layout], images, view, self.norm).vectors
+
+    def _layout(self, view: View, scale: float) -> Layout:
+        return Layout(self.operator, None if view == "whole" else self.splitter, self.recipe.colour, self.bands, scale)
+
+
+def resolve_all(recipes: Iterable[Recipe], images: Images, registry: Registry | None = None) -> list[Pipeline]:
+    """The distinct pipelines for these images, which in colour decide the number of bands."""
+    pipelines, bands = {}, dict[str, int]()
+    for recipe in recipes:
+        pipeline = recipe.resolve(registry)
+        if recipe.colour not in bands:
+            bands[recipe.colour] = count_bands(images, recipe.colour)
+        key = *pipeline.specs.values(), pipeline.key_of("selector"), pipeline.key_of("classifier")
+        pipelines[key] = replace(pipeline, bands=bands[recipe.colour])
+    if not pipelines:
+        raise InputError("there is no recipe to evaluate")
+    return list(pipelines.values())
