@@ -4,8 +4,9 @@ import csv
 import io
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,9 +28,7 @@ def _draft(target: Path) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror or error}") from error
     finally:
-        if draft.exists():
-            draft.unlink()
-        _unfinished.discard(draft)
+        _remove(draft)
 
 
 @contextmanager
@@ -44,6 +43,15 @@ def whole_file(path: FilePath) -> Iterator[IO[bytes]]:
         draft.replace(target.resolve())
 
 
+@contextmanager
+def whole_folder(target: Path) -> Iterator[Path]:
+    """A new folder that gets its name only once the block has finished."""
+    with _draft(target) as draft:
+        draft.mkdir()
+        yield draft
+        draft.rename(target)
+
+
 def check_writable(path: FilePath) -> None:
     with _draft(Path(path)) as draft:
         draft.touch()
@@ -52,7 +60,13 @@ def check_writable(path: FilePath) -> None:
 def remove_unfinished() -> None:
     """For a process that is about to exit without unwinding its threads."""
     for draft in list(_unfinished):
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    with suppress(OSError):  # it may never have been made
+        shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+    _unfinished.discard(draft)
 
 
 def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

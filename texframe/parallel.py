@@ -86,9 +86,9 @@ def distributed_map(function: Callable[[Item], Outcome], items: Iterable[Item]) 
     """`parallel_map` for tasks that can be pickled and are long enough to be worth sending to a cluster."""
     if not on_cluster():
         return parallel_map(function, items)
-    from joblib import Parallel, delayed
+    from texframe.cluster import cluster_map
 
-    return Parallel(n_jobs=-1, batch_size=1, return_as="generator")(delayed(_alone)(function, item) for item in items)
+    return cluster_map(function, items)
 
 
 def _alone(function: Callable[[Item], Outcome], item: Item) -> Outcome:

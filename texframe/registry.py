@@ -12,6 +12,7 @@ from texframe.hookspecs import KINDS, Factory
 from texframe.parameters import REQUIRED, Parameter, check_parameters, format_value, parameters_of
 from texframe.specs import NAME, format_spec, parse_spec, split_joined
 
+AT_RUN_TIME = "this program"
 OPTIONAL_KINDS = ("splitter", "selector")
 BASES: dict[str, tuple[type, ...]] = {"operator": (PatternOperator, Descriptor), "splitter": (Splitter,)}
 METHODS = {"selector": ("fit", "transform"), "classifier": ("fit", "predict")}
@@ -85,7 +86,7 @@ class Registry:
             raise InputError(f"{kind} {name!r} is already registered; pass replace=True to replace it")
         if not summary and callable(factory):
             summary = (inspect.getdoc(factory) or "").partition("\n")[0]
-        entries = self._of(kind)[name] = [*rivals, Entry(kind, name, factory, summary, package or "this program")]
+        entries = self._of(kind)[name] = [*rivals, Entry(kind, name, factory, summary, package or AT_RUN_TIME)]
         if rivals:
             self.problems.append(_clash(entries))
 
@@ -200,7 +201,9 @@ def _written(entry: Entry, settings: dict[str, Any], complete: bool) -> str:
         value = settings.get(name, parameter.default)
         is_plain = all(isinstance(item, int | float | str | None) for item in _items(value))
         text = format_value(value)
-        if text != format_value(parameter.default) or (complete and is_plain and text and parameter.annotation is not Any):
+        if text != format_value(parameter.default) or (
+            complete and is_plain and text and parameter.annotation is not Any
+        ):
             shown[name] = value
     return format_spec(entry.name, shown)
 

@@ -17,6 +17,9 @@ class Listing(NamedTuple):
     images: list[tuple[str, ...]]  # each as its folders below the root, then its name
     clutter: list[str]
 
+    def paths(self, root: Path) -> list[str]:
+        return [os.sep.join((str(root), *parts)) for parts in self.images]  # noqa: PTH118 (far faster than Path)
+
     @property
     def notes(self) -> list[str]:
         if not self.clutter:
@@ -65,8 +68,7 @@ def read_folder(root: Path, pattern: str | None) -> Dataset:
         labels = [parts[depth] if len(parts) > depth + 1 else "" for parts in images]
     else:
         labels, groups = _match_names(pattern, [parts[-1] for parts in images])
-    paths = [os.sep.join((str(root), *parts)) for parts in images]  # noqa: PTH118 (far faster than Path)
-    dataset = Dataset(paths, list(map(clean_label, labels)), groups, name=str(root), notes=notes)
+    dataset = Dataset(listing.paths(root), list(map(clean_label, labels)), groups, name=str(root), notes=notes)
     if not has_sides:
         return dataset
     if loose := [parts[0] for parts in images if len(parts) == 1]:

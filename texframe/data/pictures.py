@@ -87,6 +87,18 @@ def load_picture(source: Source, mask: Source | None = None, *, grey: bool = Tru
     return Picture([_luma(pixels)] if grey else list(np.moveaxis(pixels, 2, 0)), inside)
 
 
+def in_bands(picture: Picture, bands: int) -> Picture:
+    """Colour as grey, or grey as equal bands."""
+    planes = picture.planes
+    if len(planes) == bands:
+        return picture
+    if len(planes) == 1:
+        return Picture([planes[0]] * bands, picture.mask)
+    if bands == 1:
+        return Picture(load_picture(np.dstack(planes)).planes, picture.mask)
+    raise ImageError(f"has {len(planes)} bands, where {bands} are expected")
+
+
 def rescaled(picture: Picture, scale: float) -> Picture:
     """A resampled copy in 8 bits, stretched to their range so that the original's depth makes no difference."""
     size = (max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
@@ -155,7 +167,9 @@ def _load_mask(source: Source, shape: tuple[int, ...]) -> np.ndarray:
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error
     if pixels.shape[:2] != shape:
-        raise ImageError(f"{name} is {pixels.shape[1]}×{pixels.shape[0]} pixels, but the image is {shape[1]}×{shape[0]}")
+        raise ImageError(
+            f"{name} is {pixels.shape[1]}×{pixels.shape[0]} pixels, but the image is {shape[1]}×{shape[0]}"
+        )
     if is_ready:
         return pixels
     # JPEG leaves faint ripples around a mask's edge.

@@ -47,12 +47,17 @@ class Protocol:
         if self.folds and has_own_split:
             raise InputError("--folds does not apply: the dataset has its own training and test images")
 
-    def draws(self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], problems: dict[str, Split]) -> list[Draw]:
+    def seed_of(self, repeat: int) -> int:
+        return (self.seed * 100_003 + repeat) % 2**31
+
+    def draws(
+        self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], problems: dict[str, Split]
+    ) -> list[Draw]:
         """No group is divided, unless the dataset's own split divides it."""
         self.check(bool(problems))
         draws = []
         for repeat in range(self.repeats):
-            seed = (self.seed * 100_003 + repeat) % 2**31
+            seed = self.seed_of(repeat)
             if problems:
                 for name, (train, test) in problems.items():
                     if self.train_per_class:
@@ -101,7 +106,9 @@ class Protocol:
                 size = np.count_nonzero(y == label)
                 why = f"its {size} images leave none to test" if size >= wanted else f"it has only {size} images"
                 apart = " outside the training images' groups" if size > wanted else ""
-                raise TooFewImages(f"class {classes[label]!r} is too small for --train-per-class {wanted}: {why}{apart}")
+                raise TooFewImages(
+                    f"class {classes[label]!r} is too small for --train-per-class {wanted}: {why}{apart}"
+                )
         return Split(np.sort(np.concatenate(train)), test)
 
 

@@ -29,7 +29,12 @@ class Study:
     """A dataset, described once for all the pipelines. ``notes`` gathers what the user should be told."""
 
     def __init__(
-        self, dataset: Dataset, pipelines: Sequence[Pipeline], *, skip_bad: bool = False, journal: FilePath | None = None
+        self,
+        dataset: Dataset,
+        pipelines: Sequence[Pipeline],
+        *,
+        skip_bad: bool = False,
+        journal: FilePath | None = None,
     ) -> None:
         dataset.encoded_labels()
         self.pipelines, self.notes, self.skipped = pipelines, list[str](), list[str]()
@@ -78,11 +83,13 @@ class Study:
         if self.journal:
             self.journal.clear()
 
-    def model(self, seed: int) -> Model:
+    def model(self, protocol: Protocol) -> Model:
         """The first pipeline, fitted on the dataset's own training images if it has a split, else on all."""
         sides = [split.train for split in self.dataset.problems.values()] or [np.arange(len(self.dataset))]
         with single_threaded_blas():
-            return train_model(self.pipelines[0], self.labelled, np.unique(np.concatenate(sides)), self.classes, seed)
+            return train_model(
+                self.pipelines[0], self.labelled, np.unique(np.concatenate(sides)), self.classes, protocol.seed_of(0)
+            )
 
     def _outcomes(self, draws: Sequence[Draw]) -> dict[int, list[Outcome]]:
         journal, finished, files = self.journal, {}, {}
@@ -120,7 +127,13 @@ class Study:
             if count:
                 self.notes.append(f"{count} test images {what} a training image, which flatters the accuracy")
         sizes = {"n_images": len(self.dataset), "n_draws": len(draws)}
-        return {"data": self.dataset.name, **sizes, "duplicates": duplicates, "group_overlap": grouped, "skipped": self.skipped}
+        return {
+            "data": self.dataset.name,
+            **sizes,
+            "duplicates": duplicates,
+            "group_overlap": grouped,
+            "skipped": self.skipped,
+        }
 
 
 def compare(

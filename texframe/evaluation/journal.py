@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from texframe import __version__
+from texframe.discovery import get_registry
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
 from texframe.files import whole_file
@@ -29,8 +30,10 @@ class Journal:
         self.common = [_digest(labelled.y, labelled.groups), __version__, version("scikit-learn"), np.__version__]
 
     def file(self, pipeline: Pipeline, draws: Sequence[Draw]) -> Path:
-        estimators = [(_source(type(each)), repr(each)) for each in (pipeline.selector, pipeline.classifier) if each is not None]  # type: ignore[arg-type]
-        packages = [entry.package for entry in pipeline.registry.entries()]
+        estimators = [
+            (_source(type(each)), repr(each)) for each in (pipeline.selector, pipeline.classifier) if each is not None
+        ]  # type: ignore[arg-type]
+        packages = [entry.package for entry in get_registry().entries()]
         tables = [self.tables[layout.key] for layout in pipeline.layouts]
         sides = [(_digest(draw.train), _digest(draw.test), draw.seed) for draw in draws]
         text = json.dumps([self.common, pipeline.specs, estimators, packages, tables, sides])

@@ -107,12 +107,18 @@ class Result:
         """The true class, the predicted class and how often, for the commonest errors."""
         errors = self.confusion * (1 - np.eye(len(self.classes), dtype=int))
         cells = zip(*np.unravel_index(np.argsort(-errors, None, kind="stable")[:count], errors.shape), strict=True)
-        return [(self.classes[true], self.classes[said], int(errors[true, said])) for true, said in cells if errors[true, said]]
+        return [
+            (self.classes[true], self.classes[said], int(errors[true, said]))
+            for true, said in cells
+            if errors[true, said]
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` prints."""
         scores = ("accuracy", "std", "balanced_accuracy", "n_train", "n_test", "n_features", "n_selected", "seconds")
-        details = [{key: value for key, value in outcome.details.items() if np.isscalar(value)} for outcome in self.outcomes]
+        details = [
+            {key: value for key, value in outcome.details.items() if np.isscalar(value)} for outcome in self.outcomes
+        ]
         return {
             **{name: getattr(self, name) for name in scores},
             **self.specs,

@@ -66,5 +66,7 @@ def run_trial(trial: Trial) -> dict[tuple[int, int], Outcome]:
             started = perf_counter()
             predicted = fitted.decide_images(pipeline, trial.labelled.described, draw.test)[0].tolist()
             seconds = fitting / len(trial.draws) + perf_counter() - started
-            outcomes[row, number] = Outcome(predicted, fitted.n_selected, selected, reduction.details | fitted.chosen, seconds)
+            outcomes[row, number] = Outcome(
+                predicted, fitted.n_selected, selected, reduction.details | fitted.chosen, seconds
+            )
     return outcomes

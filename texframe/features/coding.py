@@ -91,7 +91,9 @@ class Coder:
         area, crop = self._surroundings(tile)
         image, channels = self._cut(area)
         with blame(self.operator):
-            maps = list(map(np.asarray, self.operator.codes(image, **channels, **({} if means is None else {"means": means}))))
+            maps = list(
+                map(np.asarray, self.operator.codes(image, **channels, **({} if means is None else {"means": means})))
+            )
         shape, histograms = code_shape(image.shape, self.margin), len(self.operator.bins)
         if len(maps) != histograms or any(codes.shape != shape or codes.dtype.kind not in "bui" for codes in maps):
             found = ", ".join(f"{codes.dtype} {codes.shape}" for codes in maps[:4])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.contracts import Descriptor, PatternOperator, Splitter
-from texframe.data.pictures import Picture, Source, load_picture, rescaled
+from texframe.data.pictures import Picture, Source, in_bands, load_picture, rescaled
 from texframe.errors import ImageError, InputError, blame
 from texframe.features.coding import TILE_PIXELS, Coder, Tile, blanked, code_shape
 from texframe.features.layout import Block, Channels, Layout, identity
@@ -96,7 +96,7 @@ class Describer:
         batch.sizes[rows] = run[0].shape
         for (bands, scale), jobs in self.plan.items():
             try:
-                pictures = run if self.grey else [_in_bands(picture, bands) for picture in run]
+                pictures = run if self.grey else [in_bands(picture, bands) for picture in run]
                 if scale != 1:
                     pictures = [rescaled(picture, scale) for picture in pictures]
                 for (member, _), targets in jobs.items():
@@ -120,7 +120,9 @@ class Describer:
             rows = slice(start + first, start + first + together)
             outs = [batch.tables[target.table].values[rows, :, target.block.columns] for target in targets]
             if isinstance(member, Descriptor):
-                found = [self._vectors(out[0], pictures[first], target) for out, target in zip(outs, targets, strict=True)]
+                found = [
+                    self._vectors(out[0], pictures[first], target) for out, target in zip(outs, targets, strict=True)
+                ]
             else:
                 self._count(outs, pictures[first : first + together], targets)
                 found = [out[:, :, : targets[0].block.sizes[0]].any(axis=2) for out in outs]
@@ -163,7 +165,13 @@ class Describer:
         parts = self._assigned(target.splitter, Tile(0, height, 0, width), picture.shape)
         present = np.zeros(len(out), bool)
         for part in range(len(out)):
-            mask = picture.mask if parts is None else parts == part if picture.mask is None else (parts == part) & picture.mask
+            mask = (
+                picture.mask
+                if parts is None
+                else parts == part
+                if picture.mask is None
+                else (parts == part) & picture.mask
+            )
             if mask is None or mask.any():
                 out[part], present[part] = describe_region(descriptor, plane, mask), True
         return present
@@ -202,7 +210,9 @@ def describe_region(descriptor: Descriptor, plane: np.ndarray, mask: np.ndarray 
     with blame(descriptor):
         vector = np.asarray(descriptor.describe(blanked(plane, mask), mask), np.float64)
     if vector.shape != (len(descriptor.feature_names),):
-        raise InputError(f"{descriptor} has {len(descriptor.feature_names)} features, but returned shape {vector.shape}")
+        raise InputError(
+            f"{descriptor} has {len(descriptor.feature_names)} features, but returned shape {vector.shape}"
+        )
     if not np.isfinite(vector).all():
         raise ImageError(f"{descriptor} returned NaN or infinity for it")
     return vector
@@ -212,14 +222,3 @@ def _can_follow(run: list[Picture], picture: Picture) -> bool:
     first, this = run[0].planes, picture.planes
     is_alike = (first[0].shape, first[0].dtype, len(first)) == (this[0].shape, this[0].dtype, len(this))
     return is_alike and picture.mask is None and run[0].mask is None and (len(run) + 1) * this[0].size <= TILE_PIXELS
-
-
-def _in_bands(picture: Picture, bands: int) -> Picture:
-    planes = picture.planes
-    if len(planes) == bands:
-        return picture
-    if len(planes) == 1:
-        return Picture([planes[0]] * bands, picture.mask)
-    if bands == 1:
-        return Picture(load_picture(np.dstack(planes)).planes, picture.mask)
-    raise ImageError(f"has {len(planes)} bands, where {bands} are expected")

@@ -1,11 +1,9 @@
 """Feature vectors for other people's pipelines."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from texframe.contracts import Operator, Splitter
-from texframe.data.pictures import Images, Masks, Source, as_sources
+from texframe.data.pictures import Images, Masks, as_sources
 from texframe.discovery import get_registry
 from texframe.errors import BadImages
 from texframe.features.layout import Layout, check_colour, count_bands
@@ -82,7 +80,7 @@ def feature_names(
 
 
 def layout_for(
-    images: Sequence[Source],
+    images: Images,
     operator: str | Operator,
     splitter: str | Splitter | None,
     colour: str,
@@ -99,13 +97,18 @@ def names_for(layout: Layout, registry: Registry | None = None, *, by_part: bool
     return layout.feature_names([label.partition("(")[0].partition(":")[0] for label in labels], by_part=by_part)
 
 
-def extract_layout(images: Sequence[Source], masks: Masks, layout: Layout, norm: str) -> tuple[np.ndarray, dict[int, str]]:
-    """The normalised features, and what is wrong with the images that have none."""
+def extract_layout(images: Images, masks: Masks, layout: Layout, norm: str) -> tuple[np.ndarray, dict[int, str]]:
+    """The normalised features of the usable images, and what is wrong with the others."""
     check_norm(norm)
     check_table(len(images), layout.n_parts, layout.n_features)
     features = np.empty((len(images), layout.n_parts, layout.n_features))
     problems: dict[int, str] = {}
+    filled = 0
     for rows, batch in describe_stream(images, masks, [layout]):
-        normalise(batch.tables[0].values, layout, norm, features[rows])
+        values = batch.tables[0].values
+        if batch.problems:
+            values = np.delete(values, [image - rows.start for image in batch.problems], axis=0)
+        normalise(values, layout, norm, features[filled : filled + len(values)])
+        filled += len(values)
         problems |= batch.problems
-    return features if layout.splitter else features[:, 0], problems
+    return features[:filled] if layout.splitter else features[:filled, 0], problems

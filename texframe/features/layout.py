@@ -99,9 +99,13 @@ class Layout:
         bands = "RGB" if self.bands == 3 else [f"band{band}" for band in range(self.bands)]
         names: list[str] = []
         for member, position, channels, _, sizes in self.blocks:
-            prefix = member_names[position] + (f"{position + 1}_" if member_names.count(member_names[position]) > 1 else "_")
+            prefix = member_names[position] + (
+                f"{position + 1}_" if member_names.count(member_names[position]) > 1 else "_"
+            )
             if self.colour != "grey":
-                prefix += ("" if channels.centre is None else f"{bands[channels.centre]}>") + f"{bands[channels.samples]}_"
+                prefix += (
+                    "" if channels.centre is None else f"{bands[channels.centre]}>"
+                ) + f"{bands[channels.samples]}_"
             for histogram, size in enumerate(sizes):
                 own = member.feature_names if isinstance(member, Descriptor) else member.bin_names(histogram)
                 if len(own) != size:

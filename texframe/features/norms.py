@@ -37,7 +37,9 @@ def normalise(values: np.ndarray, layout: Layout, norm: str, out: np.ndarray | N
     for block in blocks:
         for bins in block.histograms():
             histogram = out[..., bins]
-            histogram *= _inverse(histogram.sum(axis=-1, keepdims=True) * (histograms[block.position] if members > 1 else 1))
+            histogram *= _inverse(
+                histogram.sum(axis=-1, keepdims=True) * (histograms[block.position] if members > 1 else 1)
+            )
             if norm == "hellinger":
                 np.sqrt(histogram, out=histogram)
     return out

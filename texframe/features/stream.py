@@ -1,19 +1,22 @@
 """Describes any number of images as a stream of batches, on all cores or a cluster."""
 
+import errno
 import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from texframe.data.pictures import Images, Masks, Source, as_masks, name_of
-from texframe.errors import BadImages
+from texframe.data.pictures import Images, Masks, Source, as_masks, is_path, name_of
+from texframe.errors import BadImages, InputError
 from texframe.features.describer import Batch, Describer, Table, value_type
 from texframe.features.layout import Layout, identity
 from texframe.limits import check_table
-from texframe.parallel import distributed_map, thread_count
+from texframe.parallel import distributed_map, on_cluster, thread_count
 from texframe.progress import stage
 
 BATCH_BYTES = 2**21
@@ -29,7 +32,11 @@ def describe_stream(
     output_bytes = sum(4 * layout.n_parts * layout.n_features for layout in layouts)
     with stage("Describing images", len(images)) as advance:
         for batch in distributed_map(describer, _batches(images, as_masks(masks, len(images)), output_bytes)):
-            problems = {start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.problems.items()}
+            problems = {
+                start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.problems.items()
+            }
+            if problems and on_cluster():
+                _check_workers_see_files(images, problems)
             count = len(batch.sizes)
             yield slice(start, start + count), batch._replace(problems=dict(sorted(problems.items())))
             start += count
@@ -40,15 +47,30 @@ def _batches(
     images: Images, masks: Sequence[Source | None], output_bytes: int
 ) -> Iterator[list[tuple[Source, Source | None]]]:
     most = max(1, min(MAX_BATCH_IMAGES, -(-len(images) // thread_count())))
-    batch, weight = [], 0
+    batch, weight, is_remote = [], 0, on_cluster()
     for image, mask in zip(images, masks, strict=True):
-        batch.append((image, mask))
+        batch.append((_absolute(image), _absolute(mask)) if is_remote else (image, mask))
         weight += output_bytes + _size(image)
         if weight >= BATCH_BYTES or len(batch) == most:
             yield batch
             batch, weight = [], 0
     if batch:
         yield batch
+
+
+def _absolute(source: Any) -> Any:
+    """Workers have working directories of their own."""
+    return Path(source).absolute() if is_path(source) else source
+
+
+def _check_workers_see_files(images: Images, problems: dict[int, str]) -> None:
+    for position, problem in problems.items():
+        if (
+            problem.endswith(os.strerror(errno.ENOENT))
+            and is_path(images[position])
+            and Path(images[position]).exists()
+        ):
+            raise InputError(f"a worker cannot find a file that it needs ({problem}); workers must see the same paths")
 
 
 def _size(image: Source) -> int:
@@ -85,9 +107,12 @@ class Described:
     def only(self, positions: np.ndarray, layouts: Sequence[Layout]) -> "Described":
         """A copy that holds just these images and layouts."""
         tables = {
-            layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions]) for layout in layouts
+            layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions])
+            for layout in layouts
         }
-        return Described(tables, self.sizes[positions], [self.digests[position] for position in positions], {}, self.seconds)
+        return Described(
+            tables, self.sizes[positions], [self.digests[position] for position in positions], {}, self.seconds
+        )
 
 
 def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout]) -> Described:
@@ -96,7 +121,9 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout]) -> Des
     for layout in layouts:
         check_table(count, layout.n_parts, layout.n_features)
     spill = count * sum(4 * layout.n_parts * layout.n_features for layout in layouts) > MAX_BYTES_IN_MEMORY
-    tables = [Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts]
+    tables = [
+        Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts
+    ]
     described = Described({table.layout.key: table for table in tables}, np.zeros((count, 2), int))
     for rows, batch in describe_stream(images, masks, layouts, digests=True):
         for table, piece in zip(tables, batch.tables, strict=True):

@@ -58,8 +58,12 @@ class Reduction:
     def fit(cls, pipeline: Pipeline, training: Training, seed: int) -> "Reduction":
         reduction = cls(Scaling.fit(training.vectors, pipeline.deciding_layout))
         if pipeline.selector is not None:
-            selector = fit_estimator(pipeline.selector, training._replace(vectors=reduction.scale(training.vectors)), seed)
-            reduction.selection = np.flatnonzero(selector.get_support()) if hasattr(selector, "get_support") else selector
+            selector = fit_estimator(
+                pipeline.selector, training._replace(vectors=reduction.scale(training.vectors)), seed
+            )
+            reduction.selection = (
+                np.flatnonzero(selector.get_support()) if hasattr(selector, "get_support") else selector
+            )
             reduction.details = dict(getattr(selector, "details_", {}))
             if isinstance(reduction.selection, np.ndarray) and not len(reduction.selection):
                 raise InputError(f"{pipeline.specs['selector']} kept no features")
@@ -126,11 +130,15 @@ class Fitted:
         winners = best(np.add.reduceat(ballots, starts), means, earliest)
         return winners, with_winner(means, winners) if isinstance(self.classifier, DecisionRule) else means
 
-    def decide_images(self, pipeline: Pipeline, described: Described, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def decide_images(
+        self, pipeline: Pipeline, described: Described, images: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """`decide`, a few images at a time."""
         layout = pipeline.deciding_layout
         step = max(1, CHUNK_VALUES // (layout.n_parts * layout.n_features))
-        chunks = (pipeline.deciding_rows(described, images[start : start + step]) for start in range(0, len(images), step))
+        chunks = (
+            pipeline.deciding_rows(described, images[start : start + step]) for start in range(0, len(images), step)
+        )
         winners, scores = zip(*map(self.decide, chunks), strict=True)
         return np.concatenate(winners), np.concatenate(scores)
 
@@ -142,7 +150,9 @@ def fit_estimator(template: Any, training: Training, seed: int, **params: Any) -
     with blame(template):
         estimator = clone(template, safe=False)
         if hasattr(estimator, "get_params"):
-            unset = [key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None]
+            unset = [
+                key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
+            ]
             estimator.set_params(**dict.fromkeys(unset, seed), **params)
         grouping = {"groups": training.groups} if "groups" in inspect.signature(estimator.fit).parameters else {}
         estimator.fit(training.vectors, training.y, **grouping)

@@ -18,7 +18,7 @@ from texframe.pipeline.rule import DecisionRule
 
 
 class Prediction(NamedTuple):
-    """One image's outcome. With an ``error``, nothing else is known; if ``unknown``, the label is the nearest class."""
+    """One image's outcome. With an ``error``, nothing else is known. If ``unknown``, only the ``nearest`` class is."""
 
     path: str
     label: Any = None
@@ -26,6 +26,7 @@ class Prediction(NamedTuple):
     runner_up: Any = None
     runner_up_score: float | None = None
     unknown: bool = False
+    nearest: Any = None
     error: str | None = None
 
 
@@ -95,21 +96,24 @@ class Model:
         reject : float, optional
             Mark images unlike all the training data as unknown, at about this rate of false alarms.
         """
-        sources, labels = as_sources(images), self.classes_.tolist()
+        sources = as_sources(images)
         for rows, outcome, problems in self._stream(sources, masks, reject):
-            others = np.where(np.equal.outer(outcome.winners, range(len(labels))), -np.inf, outcome.scores)
-            shares = self._probabilities(outcome.scores).tolist() if self.has_probabilities else None
-            found = {}
-            for at, (position, first, second) in enumerate(zip(outcome.positions, outcome.winners, others.argmax(axis=1), strict=True)):
-                runner_up = labels[second] if outcome.scores[at].any() else None
-                top, following = (shares[at][first], shares[at][second]) if shares else (None, None)
-                found[position] = (labels[first], top, runner_up, following, bool(outcome.unknown[at]))
+            found = self._fields(outcome)
             for position in range(rows.start, rows.stop):
                 name = name_of(sources[position], position)
-                if position in found:
-                    yield Prediction(name, *found[position])
-                else:
-                    yield Prediction(name, error=problems[position].removeprefix(f"{name}: "))
+                fields = (
+                    {"error": problems[position].removeprefix(f"{name}: ")} if position in problems else next(found)
+                )
+                yield Prediction(name, **fields)
+
+    def _fields(self, outcome: _Outcome) -> Iterator[dict[str, Any]]:
+        labels, (_, winners, scores, unknown) = self.classes_.tolist(), outcome
+        seconds = np.where(np.equal.outer(winners, range(len(labels))), -np.inf, scores).argmax(axis=1)
+        for at, (first, second, shares) in enumerate(zip(winners, seconds, self._probabilities(scores), strict=True)):
+            fields = {"label": labels[first], "runner_up": labels[second] if scores[at].any() else None}
+            if self.has_probabilities:
+                fields |= {"score": float(shares[first]), "runner_up_score": float(shares[second])}
+            yield {"unknown": True, "nearest": labels[first]} if unknown[at] else fields
 
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.sharpness is None else probabilities(scores, self.sharpness)
@@ -139,3 +143,12 @@ class Model:
                 vectors = self.fitted.reduction.scale(self.pipeline.image_vectors(described, good))
                 unknown = self.novelty.strangeness(vectors) > threshold
             yield rows, _Outcome(good + rows.start, winners, scores, unknown), batch.problems
+
+
+def model_of(fitted: Any) -> Model:
+    model = getattr(fitted, "model_", fitted)
+    if not isinstance(model, Model):
+        raise InputError(
+            f"expected a Model or a fitted TextureClassifier, not {type(fitted).__name__}; call fit or load_model"
+        )
+    return model

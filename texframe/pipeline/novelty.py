@@ -32,7 +32,9 @@ class Novelty(NamedTuple):
             return cls(examples, np.ones(len(y)), np.empty(0))
         # A few examples say little about a class's spread, so each class is drawn towards the overall one.
         logs = np.log(within[usable] + 1e-12)
-        pooled = (np.bincount(y[usable], logs, y.max() + 1) + 5 * logs.mean()) / (np.bincount(y[usable], None, y.max() + 1) + 5)
+        pooled = (np.bincount(y[usable], logs, y.max() + 1) + 5 * logs.mean()) / (
+            np.bincount(y[usable], None, y.max() + 1) + 5
+        )
         units = np.exp(pooled)[y]
         return cls(examples, units, np.sort((distances / units).min(axis=1)[usable]))
 

@@ -1,7 +1,7 @@
 """What the user asked for, and the pipeline that it resolves to."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -52,7 +52,7 @@ class Recipe:
     def resolve(self, registry: Registry | None = None) -> "Pipeline":
         """Fill in the defaults, and build and check every component."""
         registry = registry or get_registry()
-        given = {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
+        given = {name: value for name, value in vars(self).items() if value is not None}
         recipe = replace(BEST if self.operator is None else PLAIN, **given)
         if recipe.strategy not in (*STRATEGIES, UNSPLIT.name):
             raise unknown("strategy", recipe.strategy, STRATEGIES)
@@ -63,7 +63,11 @@ class Recipe:
         strategy = UNSPLIT if components["splitter"] is None else STRATEGIES.get(recipe.strategy, STRATEGIES["mean"])
         copies = tuple(sorted({float(scale) for scale in np.atleast_1d(scales)} - {1}))
         recipe = replace(recipe, strategy=strategy.name, norm=recipe.norm or strategy.norm, scales=copies or 1)
-        return Pipeline(recipe, registry, strategy=strategy, copies=copies, **components)
+        specs = {
+            name: registry.label(name, value) if name in KINDS else format_value(value)
+            for name, value in vars(recipe).items()
+        }
+        return Pipeline(recipe, specs, strategy=strategy, copies=copies, **components)
 
 
 PLAIN = Recipe(None, "none", "mean", "none", "svm", scales=1)
@@ -75,7 +79,7 @@ class Pipeline:
     """A recipe with nothing left open, and its unfitted components."""
 
     recipe: Recipe
-    registry: Registry
+    specs: dict[str, str]  # every choice as it would be typed
     operator: Operator
     splitter: Splitter | None
     selector: Any
@@ -87,15 +91,6 @@ class Pipeline:
     @property
     def norm(self) -> str:
         return str(self.recipe.norm)
-
-    @cached_property
-    def specs(self) -> dict[str, str]:
-        """Every choice as it would be typed."""
-        return {
-            field.name: self.registry.label(field.name, value) if field.name in KINDS else format_value(value)
-            for field in fields(self.recipe)
-            if (value := getattr(self.recipe, field.name)) is not None
-        }
 
     @cached_property
     def training_layouts(self) -> list[Layout]:

@@ -51,7 +51,9 @@ class DecisionRule:
         if self.scheme == "classes":
             return vectors @ np.transpose(self.weights) + self.intercept
         rows = max(1, CHUNK_VALUES // max(self.n_classes**2, 0 if self.basis is None else len(self.basis)))
-        return np.concatenate([self._scores(vectors[start : start + rows]) for start in range(0, len(vectors) or 1, rows)])
+        return np.concatenate(
+            [self._scores(vectors[start : start + rows]) for start in range(0, len(vectors) or 1, rows)]
+        )
 
     def pair_scores(self, similarity: np.ndarray) -> np.ndarray:
         """Scores from the kernel between each vector and the basis."""
@@ -64,7 +66,10 @@ class DecisionRule:
 
     def _scores(self, vectors: np.ndarray) -> np.ndarray:
         if self.basis is None:
-            margins, pairs = np.zeros((self.n_classes, self.n_classes, len(vectors))), np.triu_indices(self.n_classes, 1)
+            margins, pairs = (
+                np.zeros((self.n_classes, self.n_classes, len(vectors))),
+                np.triu_indices(self.n_classes, 1),
+            )
             margins[pairs] = self.weights @ vectors.T + self.intercept[pairs][:, None]
             return _vote(margins)
         if self.scheme == "pairs":

@@ -43,7 +43,9 @@ def train_model(pipeline: Pipeline, labelled: Labelled, images: np.ndarray, clas
         advance(1)
         novelties = _novelties(pipeline, labelled, images, reduction, seed)
         advance(1)
-    return Model(pipeline, fitted, classes, sharpness, *novelties, _part_size(pipeline, labelled.described.sizes[images]))
+    return Model(
+        pipeline, fitted, classes, sharpness, *novelties, _part_size(pipeline, labelled.described.sizes[images])
+    )
 
 
 def _calibrate(

@@ -1,5 +1,6 @@
 """scikit-learn's contract, around a fitted decision rule."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from texframe import DecisionRule, InputError, check_parameters
+
+# Two images a class is a fair job here, and the labels are known to be classes.
+warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", module=r"sklearn\.svm")
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):

@@ -19,10 +19,14 @@ class KNN(RuleClassifier):
         chi2 is Σ (a − b)² / (|a| + |b|).
     """
 
-    def __init__(self, k: Annotated[int, Between(1, 1000)] = 1, distance: Literal["chi2", "euclidean"] = "chi2") -> None:
+    def __init__(
+        self, k: Annotated[int, Between(1, 1000)] = 1, distance: Literal["chi2", "euclidean"] = "chi2"
+    ) -> None:
         self.k = k
         self.distance = distance
 
     def learn(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
         kernel = "chi2" if self.distance == "chi2" else "rbf"
-        return DecisionRule("neighbours", np.zeros(y.max() + 1), None, X.copy(), y, kernel, neighbours=min(self.k, len(y)))
+        return DecisionRule(
+            "neighbours", np.zeros(y.max() + 1), None, X.copy(), y, kernel, neighbours=min(self.k, len(y))
+        )

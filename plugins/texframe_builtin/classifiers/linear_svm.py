@@ -30,7 +30,9 @@ class LinearSVM(RuleClassifier):
 
     def learn(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
         if self.C is None:
-            self.best_params_["C"] = choose_cost(y, groups, self.random_state or 0, lambda rows: partial(_path, X[rows], y[rows]))
+            self.best_params_["C"] = choose_cost(
+                y, groups, self.random_state or 0, lambda rows: partial(_path, X[rows], y[rows])
+            )
         return _solve(X, y, self.C or self.best_params_["C"])
 
 

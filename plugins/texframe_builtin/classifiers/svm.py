@@ -81,7 +81,9 @@ class _Problem:
     def solve(self, cost: float) -> tuple[DecisionRule, np.ndarray, bool]:
         """The rule, its support rows, and whether no weight is at its bound, so that no higher cost can change it."""
         bounds = cost * balancing_weights(self.y)
-        weights, intercept = self._all_pairs(bounds) if self.gram is not None or len(bounds) == 2 else self._by_pair(bounds)
+        weights, intercept = (
+            self._all_pairs(bounds) if self.gram is not None or len(bounds) == 2 else self._by_pair(bounds)
+        )
         support = np.flatnonzero(weights.any(axis=0))
         weights, classes = weights.take(support, axis=1), self.y[support]
         rule = DecisionRule("pairs", intercept, weights, self.X[support], classes, self.kernel, self.gamma)

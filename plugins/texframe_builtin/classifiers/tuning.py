@@ -45,5 +45,7 @@ def _sample(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
         rows = rng.permutation(np.flatnonzero(y == label))
         rows = rows[groups[rows].argsort(kind="stable")]
         turn = np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows])
-        kept.append(rows[np.lexsort([rng.random(len(rows)), turn])][: max(MIN_ROWS_A_CLASS, len(rows) * MAX_ROWS // len(y))])
+        kept.append(
+            rows[np.lexsort([rng.random(len(rows)), turn])][: max(MIN_ROWS_A_CLASS, len(rows) * MAX_ROWS // len(y))]
+        )
     return np.sort(np.concatenate(kept))

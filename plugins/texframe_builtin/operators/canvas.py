@@ -118,7 +118,9 @@ class Canvas:
 
     def shaped(self, flat: np.ndarray) -> np.ndarray:
         """A view that leaves out the margins."""
-        return np.ndarray(self.shape, flat.dtype, flat.data, strides=(self.frame["width"] * flat.itemsize, flat.itemsize))
+        return np.ndarray(
+            self.shape, flat.dtype, flat.data, strides=(self.frame["width"] * flat.itemsize, flat.itemsize)
+        )
 
     def _planes(self, dtype: type) -> tuple[np.ndarray, np.ndarray]:
         image = self.flat(self.image, dtype)

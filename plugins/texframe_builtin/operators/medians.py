@@ -16,7 +16,9 @@ def medians(image: np.ndarray, sizes: Iterable[int]) -> dict[int, np.ndarray]:
         levels, ranks = np.unique(image, return_inverse=True)
         image = ranks.reshape(image.shape)
     n_bits = int(image.max()).bit_length()
-    key_type = next(key for key in ("i1", "i2", "i4") if n_bits <= 8 * int(key[1]) and max(sizes) ** 2 <= np.iinfo(key).max)
+    key_type = next(
+        key for key in ("i1", "i2", "i4") if n_bits <= 8 * int(key[1]) and max(sizes) ** 2 <= np.iinfo(key).max
+    )
     lowest = np.iinfo(key_type).min
     pad = max(sizes) // 2
     padded = np.pad(image.astype(key_type) ^ lowest, pad, mode="symmetric")
@@ -25,7 +27,9 @@ def medians(image: np.ndarray, sizes: Iterable[int]) -> dict[int, np.ndarray]:
     for size in sizes:
         keys = np.empty((height, stride), key_type)
         corner = (pad - size // 2) * (stride + 1)
-        kernel.median(keys.reshape(-1)[: keys.size - 2 * pad], padded.reshape(-1)[corner:], stride, size, lowest, n_bits)
+        kernel.median(
+            keys.reshape(-1)[: keys.size - 2 * pad], padded.reshape(-1)[corner:], stride, size, lowest, n_bits
+        )
         values = (keys[:, :width] ^ lowest).view(f"u{keys.itemsize}")
         filtered[size] = values.astype(image.dtype, copy=False) if levels is None else levels[values]
     return filtered

@@ -90,7 +90,9 @@ def make_toolbox(objective: Objective, size: int, settings: Settings, rng: np.ra
     return toolbox
 
 
-def evolve(objective: Objective, size: int, settings: Settings, rng: np.random.Generator) -> tuple[np.ndarray, tools.Logbook]:
+def evolve(
+    objective: Objective, size: int, settings: Settings, rng: np.random.Generator
+) -> tuple[np.ndarray, tools.Logbook]:
     """The best set seen, and the log of the generations."""
     toolbox, logbook = make_toolbox(objective, size, settings, rng), tools.Logbook()
     hall = tools.HallOfFame(max(1, settings.elite), similar=FeatureSet.same_as)

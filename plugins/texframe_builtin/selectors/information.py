@@ -60,7 +60,9 @@ def _objective(binned: np.ndarray, y: np.ndarray) -> Objective:
         joint = np.bincount(cells.ravel(), minlength=len(block) * BINS * len(class_sizes)).reshape(len(block), BINS, -1)
         counts = joint.sum(axis=2)
         entropy[rows] = _entropy(counts, samples)
-        relevance[rows] = entropy[rows] + _entropy(class_sizes, samples) - _entropy(joint.reshape(len(block), -1), samples)
+        relevance[rows] = (
+            entropy[rows] + _entropy(class_sizes, samples) - _entropy(joint.reshape(len(block), -1), samples)
+        )
         fullest_first = np.argsort(-counts, axis=1, kind="stable")
         ranked[rows] = np.take_along_axis(fullest_first.argsort(axis=1), block, axis=1)
         order[rows] = ranked[rows].argsort(axis=1, kind="stable")
@@ -68,7 +70,10 @@ def _objective(binned: np.ndarray, y: np.ndarray) -> Objective:
 
     blocks, redundancy = range(0, features, BLOCK), np.empty((features, features), np.float32)
     deque(map(prepare, blocks), 0)
-    deque(parallel_map(lambda first: _kernel.fill_block(redundancy, ranked, order, starts, entropy, first), blocks[::-1]), 0)
+    deque(
+        parallel_map(lambda first: _kernel.fill_block(redundancy, ranked, order, starts, entropy, first), blocks[::-1]),
+        0,
+    )
     return Objective(relevance, redundancy)
 
 

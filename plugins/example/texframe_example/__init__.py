@@ -1,0 +1,27 @@
+"""One component of each kind. Strings delay each import until the component is used."""
+
+from texframe import hookimpl
+from texframe.hookspecs import Entries
+
+
+@hookimpl
+def texframe_operators() -> Entries:
+    return {
+        "cslbp": ("texframe_example.cslbp:CentreSymmetricLBP", "Centre-symmetric LBP"),
+        "haralick": ("texframe_example.haralick:Haralick", "Statistics of grey-level co-occurrence"),
+    }
+
+
+@hookimpl
+def texframe_splitters() -> Entries:
+    return {"rings": ("texframe_example.rings:Rings", "Concentric rings")}
+
+
+@hookimpl
+def texframe_selectors() -> Entries:
+    return {"percentile": ("sklearn.feature_selection:SelectPercentile", "The features with the best F scores")}
+
+
+@hookimpl
+def texframe_classifiers() -> Entries:
+    return {"trees": ("sklearn.ensemble:ExtraTreesClassifier", "Extremely randomised trees")}

@@ -1,0 +1,70 @@
+"""Puts the commands together, and turns errors into one line and an exit status."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from texframe import __version__
+from texframe.cli import evaluate, extract, plugins, predict, reproduce, segment
+from texframe.cli.terminal import note
+from texframe.errors import BadImages, InputError
+
+USAGE_ERROR = 2
+
+app = typer.Typer(
+    help="Classify image textures with local patterns.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+for command in (
+    evaluate.run,
+    evaluate.compare,
+    extract.extract,
+    predict.predict,
+    segment.segment,
+    plugins.plugins,
+    plugins.new_plugin,
+):
+    app.command()(command)
+app.add_typer(reproduce.app, name="reproduce")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"texframe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None: ...
+
+
+def execute(arguments: Sequence[str] | None = None) -> object:
+    """Run a command line and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: note(str(message).partition("\n")[0], "Warning")  # type: ignore[misc, assignment]
+            app(arguments, prog_name="texframe", obj=arguments)
+    except SystemExit as stop:
+        return stop.code or 0
+    except BadImages as error:
+        for problem in error.problems:
+            note(problem, "Error")
+        if len(error.problems) > 1:
+            note(f"{len(error.problems)} images cannot be used; --skip-bad goes on without them", "Error")
+    except InputError as error:
+        note(str(error), "Error")
+    except MemoryError:
+        note("out of memory; use fewer parts, features or --jobs", "Error")
+    except OSError as error:
+        note(f"{error.filename}: {error.strerror}" if error.filename else str(error), "Error")
+    return USAGE_ERROR

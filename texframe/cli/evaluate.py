@@ -1,0 +1,158 @@
+"""``texframe run`` and ``texframe compare``."""
+
+from __future__ import annotations
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import texframe
+from texframe.cli import options as o
+from texframe.cli.outputs import Reporter, check_outputs, check_suffix, journal_folder, write_rows
+from texframe.cli.terminal import note, print_json, show, tell, working
+from texframe.errors import InputError
+
+
+def open_data(
+    data: Path | None,
+    pattern: str | None,
+    protocol: texframe.Protocol,
+    test: Path | None = None,
+    problem: str | None = None,
+) -> texframe.Dataset:
+    dataset = texframe.load_dataset(data, pattern=pattern)
+    if problem is not None:
+        dataset = dataset.only_problem(problem)
+    if test is not None:
+        if dataset.problems:
+            raise InputError(f"--test does not apply: {data} has its own training and test images")
+        dataset = dataset.tested_on(texframe.load_dataset(test, pattern=pattern))
+    dataset.encoded_labels()
+    protocol.check(bool(dataset.problems))
+    tell(dataset.notes)
+    return dataset
+
+
+def run(
+    context: typer.Context,
+    data: o.OptionalData = None,
+    operator: Annotated[str | None, o.choice("operator")] = None,
+    splitter: Annotated[str | None, o.choice("splitter")] = None,
+    strategy: Annotated[str | None, o.choice("strategy")] = None,
+    selector: Annotated[str | None, o.choice("selector")] = None,
+    classifier: Annotated[str | None, o.choice("classifier")] = None,
+    norm: Annotated[str | None, o.choice("norm")] = None,
+    colour: Annotated[str, o.choice("colour")] = "grey",
+    scales: Annotated[str | None, o.choice("scales")] = None,
+    test: o.Test = None,
+    problem: o.Problem = None,
+    pattern: o.Pattern = None,
+    train_per_class: o.TrainPerClass = None,
+    repeats: o.Repeats = 1,
+    folds: o.Folds = None,
+    seed: o.Seed = 0,
+    skip_bad: o.SkipBad = False,
+    save: Annotated[Path | None, o.option(o.OUTPUT, "Save a model, fitted on all images but a given test set.")] = None,
+    report: o.Report = None,
+    figures: o.Figures = None,
+    json: o.Json = False,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Measure how well a recipe classifies labelled images.
+
+    With no --operator, the most accurate recipe that we know is used. With one, the other steps are plain: no splitter,
+    no selector and `svm`.
+    """
+    from texframe.evaluation.engine import Study
+    from texframe.pipeline.recipe import resolve_all
+    from texframe.pipeline.storage import check_savable
+    from texframe.reports import tables
+
+    check_outputs(save, report, inputs=[data, test])
+    reporter, protocol = (
+        Reporter(context.obj, report, figures),
+        texframe.Protocol(folds, train_per_class, repeats, seed),
+    )
+    dataset = open_data(data, pattern, protocol, test, problem)
+    recipe = texframe.Recipe(**{name: context.params[name] for name in o.CHOICES})
+    with working(jobs, scheduler):
+        (pipeline,) = resolve_all([recipe], dataset.images)
+        if strategy not in (None, "none") and pipeline.splitter is None:
+            raise InputError(f"--strategy {strategy} needs a --splitter, such as local:n=9")
+        if save:
+            check_savable(pipeline)
+        study = Study(dataset, [pipeline], skip_bad=skip_bad)
+        (result,) = study.run(protocol)
+        tell(study.notes)
+        print_json(result.to_dict()) if json else show(tables.summary(result), tables.confusions(result, 3))
+        if save:
+            texframe.save_model(study.model(protocol), save)
+            note(f"saved the model as {save}")
+    reporter.write(
+        f"Textures of {dataset.name}", dataset.notes + study.notes, lambda sections: sections.of_result(study, result)
+    )
+
+
+def compare(
+    context: typer.Context,
+    data: o.OptionalData = None,
+    operator: Annotated[list[str] | None, o.choice("operator")] = None,
+    splitter: Annotated[list[str] | None, o.choice("splitter")] = None,
+    strategy: Annotated[list[str] | None, o.choice("strategy")] = None,
+    selector: Annotated[list[str] | None, o.choice("selector")] = None,
+    classifier: Annotated[list[str] | None, o.choice("classifier")] = None,
+    norm: Annotated[list[str] | None, o.choice("norm")] = None,
+    colour: Annotated[list[str] | None, o.choice("colour")] = None,
+    scales: Annotated[list[str] | None, o.choice("scales")] = None,
+    test: o.Test = None,
+    problem: o.Problem = None,
+    pattern: o.Pattern = None,
+    train_per_class: Annotated[
+        list[int] | None,
+        o.option(o.EVALUATION, "Train on this many random images of each class; each size is ranked apart.", min=1),
+    ] = None,
+    repeats: o.Repeats = 1,
+    folds: o.Folds = None,
+    seed: o.Seed = 0,
+    skip_bad: o.SkipBad = False,
+    output: o.Csv = None,
+    report: o.Report = None,
+    figures: o.Figures = None,
+    json: o.Json = False,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Rank every combination of the recipe options, each repeatable, on the same draws.
+
+    If it is interrupted, the same command resumes it.
+    """
+    from texframe.evaluation.engine import Study, ranked
+    from texframe.pipeline.recipe import resolve_all
+    from texframe.reports import tables
+
+    check_suffix(output, ".csv")
+    check_outputs(output, report, inputs=[data, test])
+    reporter, sizes = Reporter(context.obj, report, figures), sorted(set(train_per_class or ()))
+    protocols = [texframe.Protocol(folds, size, repeats, seed) for size in sizes] or [
+        texframe.Protocol(folds, None, repeats, seed)
+    ]
+    dataset = open_data(data, pattern, protocols[0], test, problem)
+    given = {name: values for name in o.CHOICES if (values := context.params[name])}
+    recipes = [texframe.Recipe(**dict(zip(given, values, strict=True))) for values in product(*given.values())]
+    with working(jobs, scheduler):
+        study = Study(dataset, resolve_all(recipes, dataset.images), skip_bad=skip_bad, journal=journal_folder())
+        plans = [(protocol, study.draws(protocol)) for protocol in protocols]
+        rankings = [ranked(study.run(*plan)) for plan in plans]
+    tell(study.notes)
+    rows = [result.to_dict() for results in rankings for result in results]
+    print_json(rows) if json else show(*map(tables.ranking, rankings))
+    write_rows(output, rows)
+    reporter.write(
+        f"A comparison on {dataset.name}",
+        dataset.notes + study.notes,
+        lambda sections: sections.of_comparison(study, rankings),
+    )
+    study.finish()

@@ -1,0 +1,55 @@
+"""``texframe extract``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import texframe
+from texframe.cli import options as o
+from texframe.cli.outputs import check_outputs, check_suffix
+from texframe.cli.terminal import note, tell, working
+from texframe.errors import BadImages
+from texframe.files import whole_file, write_csv
+
+
+def extract(
+    data: o.Data,
+    output: Annotated[Path, o.option(o.OUTPUT, "A .npz or .csv file.", "--output", "-o")],
+    operator: Annotated[str, o.choice("operator")] = "mdlbp",
+    splitter: Annotated[str, o.choice("splitter")] = "none",
+    norm: Annotated[str, o.choice("norm")] = "hellinger",
+    colour: Annotated[str, o.choice("colour")] = "grey",
+    pattern: o.Pattern = None,
+    skip_bad: o.SkipBad = False,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Write the features of images, labelled or not, to a file."""
+    import numpy as np
+
+    from texframe.features.extraction import extract_layout, layout_for, names_for
+
+    check_suffix(output, ".npz", ".csv")
+    check_outputs(output, inputs=[data])
+    dataset = texframe.load_dataset(data, pattern=pattern)
+    tell(dataset.notes)
+    layout = layout_for(dataset.images, operator, splitter, colour, None)
+    with working(jobs, scheduler):
+        features, problems = extract_layout(dataset.images, dataset.masks, layout, norm)
+    if problems and (not skip_bad or len(problems) == len(dataset)):
+        raise BadImages(list(problems.values()))
+    if problems:
+        tell(f"skipped {problem}" for problem in problems.values())
+        dataset = dataset.subset([image for image in range(len(dataset)) if image not in problems])
+    paths, labels, names = dataset.paths, dataset.labels, names_for(layout)
+    if output.suffix.lower() == ".npz":
+        with whole_file(output) as file:
+            np.savez(file, features=features, feature_names=names, paths=paths, labels=labels)
+    else:
+        numbered = [[part] for part in range(layout.n_parts)] if layout.splitter else [[]]
+        rows = (
+            [path, label, *part, *vector.tolist()]
+            for path, label, vectors in zip(paths, labels, features, strict=True)
+            for part, vector in zip(numbered, np.atleast_2d(vectors), strict=True)
+        )
+        write_csv(output, ["path", "label", *["part"] * len(numbered[0]), *names], rows)
+    note(f"wrote features of shape {features.shape} to {output}")

@@ -1,0 +1,85 @@
+"""The files that commands write: checked before the work, written after it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from texframe.errors import InputError
+from texframe.files import check_writable, write_csv
+
+if TYPE_CHECKING:
+    from texframe.reports.page import Section
+
+CSV_SCORES = (
+    "accuracy",
+    "std",
+    "balanced_accuracy",
+    "p_value",
+    "n_train",
+    "n_test",
+    "n_features",
+    "n_selected",
+    "seconds",
+)
+
+
+def check_outputs(*outputs: Path | None, inputs: Sequence[Path | str | None] = ()) -> None:
+    """Each output must be writable, and must be neither an input nor another output."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} would overwrite another file of this command; choose another name")
+        taken.add(path.resolve())
+        check_writable(path)
+
+
+def check_suffix(path: Path | None, *suffixes: str) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise InputError(f"the name of {path} must end in {' or '.join(suffixes)}")
+
+
+def journal_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("TEXFRAME_CACHE") or user_cache_path("texframe")) / "studies"
+
+
+def write_rows(path: Path | None, rows: Sequence[dict[str, Any]], *first: str) -> None:
+    from texframe.cli.options import CHOICES
+
+    if path:
+        columns = [*first, *CHOICES, "train_per_class", "seed", *CSV_SCORES]
+        write_csv(path, columns, ([row[column] for column in columns] for row in rows))
+
+
+@dataclass
+class Reporter:
+    arguments: Sequence[str]
+    report: Path | None
+    figures: Path | None
+
+    def __post_init__(self) -> None:
+        if self.figures:
+            self.figures.mkdir(parents=True, exist_ok=True)
+            check_writable(self.figures / "confusion.pdf")
+
+    def write(self, title: str, notes: list[str], choose: Callable[[ModuleType], list[Section]]) -> None:
+        """``choose`` gets the module of sections, whose import is too slow to make unasked."""
+        if not self.report and not self.figures:
+            return
+        from texframe.reports import sections
+        from texframe.reports.page import Page
+        from texframe.reports.style import styled
+
+        with styled():
+            page = Page(title, shlex.join(["texframe", *self.arguments]), list(dict.fromkeys(notes)), choose(sections))
+            if self.report:
+                page.write(self.report)
+            if self.figures:
+                page.write_figures(self.figures)

@@ -1,0 +1,124 @@
+"""``texframe reproduce``."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+import texframe
+from texframe.cli import options as o
+from texframe.cli.evaluate import open_data
+from texframe.cli.outputs import Reporter, check_outputs, check_suffix, journal_folder, write_rows
+from texframe.cli.terminal import note, print_json, show, tell, working
+
+DESIGN = "Design (each repeatable)"
+
+app = typer.Typer(help="Repeat a paper's experiments. An interrupted one resumes.", no_args_is_help=True)
+
+
+@app.command()
+def ga_mdlbp(
+    context: typer.Context,
+    data: o.Data,
+    quick: Annotated[bool, typer.Option("--quick", help="Use the default GA, and nine points on the curve.")] = False,
+    problem: o.Problem = None,
+    pattern: o.Pattern = None,
+    seed: o.Seed = 0,
+    skip_bad: o.SkipBad = False,
+    output: o.Csv = None,
+    report: o.Report = None,
+    figures: o.Figures = None,
+    json: o.Json = False,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Doshi and Schaefer: MD-LBP with genetic feature selection."""
+    from texframe.reports import tables
+    from texframe.studies.ga_mdlbp import reproduce
+
+    check_suffix(output, ".csv")
+    check_outputs(output, report, inputs=[data])
+    reporter, protocol = Reporter(context.obj, report, figures), texframe.Protocol(seed=seed)
+    dataset = open_data(data, pattern, protocol, problem=problem)
+    with working(jobs, scheduler):
+        found = reproduce(dataset, protocol, quick=quick, skip_bad=skip_bad, journal=journal_folder())
+    tell(found.study.notes)
+    rows = found.rows()
+    print_json({**rows, "common_bins": found.common_bins}) if json else show(
+        tables.paper_table(found), tables.feature_curve(found)
+    )
+    write_rows(output, [row | {"series": series} for series in rows for row in rows[series]], "series", "published")
+    reporter.write(
+        "MD-LBP with genetic selection", dataset.notes + found.study.notes, lambda sections: sections.of_ga_mdlbp(found)
+    )
+    found.study.finish()
+
+
+@app.command()
+def large_images(
+    context: typer.Context,
+    data: o.Data,
+    full: Annotated[
+        bool, typer.Option("--full", help="Start from the paper's whole design, which takes days.")
+    ] = False,
+    operator: Annotated[
+        list[str] | None, o.option(DESIGN, "By default mrlbp and ltp.", autocompletion=o.completer("operator"))
+    ] = None,
+    splitter: Annotated[
+        list[str] | None, o.option(DESIGN, "A splitter that takes n; by default local and periodic.")
+    ] = None,
+    strategy: Annotated[list[str] | None, o.option(DESIGN, "By default is, isr, es, ts and tsr.")] = None,
+    cost: Annotated[list[str] | None, o.option(DESIGN, "LIBLINEAR's C, or tuned; by default 1 and tuned.")] = None,
+    parts: Annotated[
+        list[int] | None, o.option(DESIGN, "By default 4, 9 and 25; in full, every square to 100.", "--parts", "-n")
+    ] = None,
+    train_per_class: Annotated[
+        list[int] | None, o.option(DESIGN, "By default 5 and 20; in full, 5, 10, 20 and 40.", min=1)
+    ] = None,
+    repeats: Annotated[int | None, o.option(o.EVALUATION, "Draws; by default 2, and in full 32.", min=1)] = None,
+    pattern: o.Pattern = None,
+    seed: o.Seed = 0,
+    skip_bad: o.SkipBad = False,
+    output: o.Csv = None,
+    report: o.Report = None,
+    figures: o.Figures = None,
+    json: o.Json = False,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Gadermayr and Uhl: splitting large images into parts."""
+    from texframe.reports import tables
+    from texframe.studies.large_images import BRIEF, Design, pipelines_for, reproduce
+
+    check_suffix(output, ".csv")
+    check_outputs(output, report, inputs=[data])
+    reporter, dataset = Reporter(context.obj, report, figures), open_data(data, pattern, texframe.Protocol(seed=seed))
+    axes = {
+        "operators": operator,
+        "splitters": splitter,
+        "strategies": strategy,
+        "costs": cost,
+        "parts": parts,
+        "sizes": train_per_class,
+    }
+    design = Design() if full else BRIEF
+    design = replace(
+        design,
+        repeats=repeats or design.repeats,
+        **{axis: list(dict.fromkeys(values)) for axis, values in axes.items() if values},
+    )  # type: ignore[arg-type]
+    pipeline_of = pipelines_for(design, dataset)
+    note(design.workload(list(dict.fromkeys(pipeline_of.values())), dataset))
+    with working(jobs, scheduler):
+        curves = reproduce(
+            dataset, design, pipeline_of, seed=seed, skip_bad=skip_bad, journal=journal_folder(), on_start=tell
+        )
+    rows = curves.rows()
+    print_json(rows) if json else show(*tables.curve_tables(curves))
+    write_rows(output, rows)
+    reporter.write(
+        f"Splitting the images of {dataset.name}",
+        dataset.notes + curves.study.notes,
+        lambda sections: sections.of_large_images(curves),
+    )
+    curves.study.finish()

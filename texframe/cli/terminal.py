@@ -1,0 +1,84 @@
+"""Results go to standard output, and everything else to standard error. Users' text is never read as markup."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from texframe.parallel import using_threads
+from texframe.progress import Advance, listening
+from texframe.text import TextTable, printable
+
+UNBOUNDED_WIDTH = 1000
+
+
+def note(message: str, kind: str = "Note") -> None:
+    print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+def tell(notes: Iterable[str]) -> None:
+    for message in dict.fromkeys(notes):
+        note(message)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, default=str))
+
+
+def show(*tables: TextTable) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else UNBOUNDED_WIDTH)
+    for position, (title, header, rows, numeric_from, caption) in enumerate(table for table in tables if table.rows):
+        columns = [
+            Column(
+                Text(printable(name)),
+                justify="right" if at >= numeric_from else "left",
+                overflow="fold",
+                style=None if header or at else "bold",
+            )
+            for at, name in enumerate(header or [""] * len(rows[0]))
+        ]
+        grid = Table(
+            *columns,
+            box=box.SIMPLE_HEAD if header else None,
+            show_header=bool(header),
+            show_edge=False,
+            pad_edge=False,
+            collapse_padding=bool(header),
+        )
+        for row in rows:
+            grid.add_row(*(Text(printable(cell)) for cell in row))
+        for piece in (" " * bool(position), Text(printable(title), "bold"), grid, Text(printable(caption), "dim")):
+            if piece is grid or piece:
+                console.print(piece)
+
+
+@contextmanager
+def _progress_bar(title: str, steps: int) -> Iterator[Advance]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as progress:
+        task = progress.add_task(title, total=steps if steps > 1 else None)
+        yield lambda done: progress.advance(task, done)
+
+
+@contextmanager
+def working(jobs: int | None, scheduler: str | None = None) -> Iterator[None]:
+    """Progress bars on a terminal, and the threads or the cluster that the options ask for."""
+    with ExitStack() as stack:
+        stack.enter_context(using_threads(jobs))
+        stack.enter_context(listening(_progress_bar if sys.stderr.isatty() else None))
+        if scheduler:
+            from texframe.cluster import connected
+
+            stack.enter_context(connected(scheduler))
+        yield

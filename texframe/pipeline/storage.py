@@ -1,0 +1,209 @@
+"""The model file: a ZIP archive of one JSON document and NumPy arrays, as docs/models.md describes it."""
+
+import io
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from texframe import __version__
+from texframe.discovery import get_registry
+from texframe.errors import InputError, summarise
+from texframe.features.norms import check_norm
+from texframe.files import FilePath, whole_file
+from texframe.limits import MAX_BANDS, MAX_MODEL_BYTES
+from texframe.parameters import format_value
+from texframe.pipeline import foreign
+from texframe.pipeline.distances import KERNELS
+from texframe.pipeline.fitting import Fitted, Reduction, Scaling
+from texframe.pipeline.model import Model, model_of
+from texframe.pipeline.novelty import Novelty
+from texframe.pipeline.recipe import Pipeline, Recipe
+from texframe.pipeline.rule import DecisionRule
+from texframe.pipeline.strategies import STRATEGIES, UNSPLIT
+from texframe.registry import Registry
+from texframe.specs import parse_spec, split_joined
+
+FORMAT, VERSION = "texframe-model", 1
+MANIFEST = "model.json"
+DESCRIBING = ("operator", "splitter")
+
+
+def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) -> None:
+    """Write a model, whole or not at all.
+
+    Parameters
+    ----------
+    model : fitted TextureClassifier, or Model
+    path : path
+    registry : Registry, optional
+        Where its components are registered; by default among the installed plugins.
+    """
+    registry = registry or getattr(model, "registry", None) or get_registry()
+    model = model_of(model)
+    pipeline, fitted = model.pipeline, model.fitted
+    specs = {kind: registry.spec(kind, getattr(pipeline.recipe, kind), complete=True) for kind in DESCRIBING}
+    for kind, spec in specs.items():
+        registry.create(kind, spec)  # what cannot be rebuilt now could not be loaded later
+    members: dict[str, Any] = {}
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"texframe {__version__}",
+        "recipe": pipeline.specs | specs,
+        "packages": {name: registry.entry(kind, name).package for kind, name in _components(specs)},
+        "bands": pipeline.bands,
+        "classes": model.classes_.tolist(),
+        "window": model.window,
+        "sharpness": model.sharpness,
+        "n_selected": fitted.n_selected,
+        "chosen": {name: format_value(value) for name, value in fitted.chosen.items()},
+        "rule": None,
+    }
+    parts = {"scaling": fitted.reduction.scaling, "novelty": model.novelty}
+    if model.window_novelty is not model.novelty:
+        parts["window_novelty"] = model.window_novelty
+    for prefix, part in parts.items():
+        members |= {f"{prefix}/{name}.npy": array for name, array in part._asdict().items()} if part else {}
+    if isinstance(selection := fitted.reduction.selection, np.ndarray):
+        members["selection.npy"] = selection
+    elif selection is not None:
+        members["selector.skops"] = foreign.dump(selection, "selector", pipeline.specs["selector"], registry)
+    if isinstance(fitted.classifier, DecisionRule):
+        state = vars(fitted.classifier).items()
+        members |= {f"rule/{name}.npy": value for name, value in state if isinstance(value, np.ndarray)}
+        manifest["rule"] = {name: np.array(value).item() for name, value in state if np.isscalar(value)}
+    else:
+        members["classifier.skops"] = foreign.dump(
+            fitted.classifier, "classifier", pipeline.specs["classifier"], registry
+        )
+    manifest["members"] = [MANIFEST, *members]
+    _write(path, {MANIFEST: json.dumps(manifest, indent=1).encode(), **members})
+
+
+def check_savable(pipeline: Pipeline) -> None:
+    """Fail before the work if saving is sure to need skops, and that is missing."""
+    needs_skops = pipeline.selector is not None and not hasattr(pipeline.selector, "get_support")
+    if needs_skops or type(pipeline.classifier).__module__.startswith("sklearn."):
+        foreign.skops()
+
+
+def load_model(path: FilePath, *, registry: Registry | None = None) -> Model:
+    """Read a model. No code from the file is run, and only registered components are built.
+
+    Parameters
+    ----------
+    path : path
+    registry : Registry, optional
+        By default, the installed plugins.
+
+    Returns
+    -------
+    Model
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+            return _read(archive, registry or get_registry())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except Exception as error:  # the readers of ZIP, JSON and NumPy files raise all sorts
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(f"cannot read {Path(path)}: {error.strerror}") from error
+        raise InputError(f"{path} is damaged, or is not a texframe model ({summarise(error)})") from error
+
+
+def _write(path: FilePath, members: dict[str, bytes | np.ndarray]) -> None:
+    _check_size(sum(value.nbytes + 128 if isinstance(value, np.ndarray) else len(value) for value in members.values()))
+    with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, value in members.items():
+            with archive.open(zipfile.ZipInfo(name), "w") as member:  # undated, so equal models are equal files
+                np.save(member, value, allow_pickle=False) if isinstance(value, np.ndarray) else member.write(value)
+
+
+def _check_size(size: int) -> None:
+    if size >= MAX_MODEL_BYTES:
+        raise InputError(f"a model of {size:,} bytes is over the limit of {MAX_MODEL_BYTES:,}")
+
+
+def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
+    manifest, names = json.loads(archive.read(MANIFEST)), archive.namelist()
+    _require(manifest["format"] == FORMAT and type(manifest["version"]) is int and manifest["version"] > 0, "format")
+    if manifest["version"] > VERSION:
+        raise InputError(
+            f"its format {manifest['version']} is newer than this texframe reads ({VERSION}); upgrade texframe"
+        )
+    _require(sorted(manifest["members"]) == sorted(names), "list of members")
+    arrays = {
+        name: np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names if name.endswith(".npy")
+    }
+    _require(all(array.dtype.kind in "iuf" and np.isfinite(array).all() for array in arrays.values()), "arrays")
+
+    def part(prefix: str) -> dict[str, Any]:
+        return {Path(name).stem: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
+
+    pipeline = _pipeline(manifest, registry)
+    outside = {
+        kind: foreign.load(archive.read(f"{kind}.skops"), kind, pipeline.specs[kind], registry)
+        for kind in ("selector", "classifier")
+        if f"{kind}.skops" in names
+    }
+    scaling = Scaling(**part("scaling")) if part("scaling") else None
+    reduction = Reduction(scaling, outside.get("selector", arrays.get("selection.npy")))
+    classifier = outside["classifier"] if manifest["rule"] is None else DecisionRule(**manifest["rule"], **part("rule"))
+    classes, novelty = np.array(manifest["classes"]), Novelty(**part("novelty"))
+    fitted = Fitted(reduction, classifier, len(classes), manifest["n_selected"], manifest["chosen"])
+    window_novelty = Novelty(**part("window_novelty")) if part("window_novelty") else novelty
+    sharpness, (height, width) = manifest["sharpness"], map(int, manifest["window"])
+    model = Model(pipeline, fitted, classes, sharpness and float(sharpness), novelty, window_novelty, (height, width))
+    _rehearse(model)
+    return model
+
+
+def _pipeline(manifest: dict[str, Any], registry: Registry) -> Pipeline:
+    """The selector and the classifier are already fitted, so their classes are not even imported."""
+    specs, bands = manifest["recipe"], manifest["bands"]
+    _require(specs.keys() == vars(Recipe()).keys() and all(isinstance(spec, str) for spec in specs.values()), "recipe")
+    _require(type(bands) is int and 1 <= bands <= (1 if specs["colour"] == "grey" else MAX_BANDS), "bands")
+    for kind, name in _components(specs):
+        if name not in registry.names(kind):
+            package = manifest["packages"].get(name, "a plugin")
+            raise InputError(f"it needs the {kind} {name!r} from {package}, which is not installed or registered")
+    operator, splitter = (registry.create(kind, specs[kind]) for kind in DESCRIBING)
+    strategy = UNSPLIT if splitter is None else STRATEGIES[specs["strategy"]]
+    pipeline = Pipeline(Recipe(**specs), specs, operator, splitter, None, None, strategy, (), bands)
+    check_norm(pipeline.norm)
+    return replace(pipeline, specs=specs | {kind: registry.spec(kind, specs[kind]) for kind in DESCRIBING})
+
+
+def _components(specs: dict[str, str]) -> list[tuple[str, str]]:
+    named = [(kind, parse_spec(spec)[0]) for kind in DESCRIBING for spec in split_joined(specs[kind])]
+    return [(kind, name) for kind, name in named if name != "none"]
+
+
+def _rehearse(model: Model) -> None:
+    """Predict once, so that arrays which do not fit together fail here and not on some later image."""
+    classes, rule = model.classes_, model.fitted.classifier
+    _require(classes.ndim == 1 and classes.dtype.kind != "O" and len(np.unique(classes)) == len(classes) > 1, "classes")
+    _require(min(model.window) > 0 and (model.sharpness is None or 0 < model.sharpness < np.inf), "settings")
+    vector = np.zeros((1, model.pipeline.n_features))
+    if isinstance(rule, DecisionRule):
+        _require(
+            rule.scheme in ("classes", "pairs", "neighbours") and rule.kernel in KERNELS and rule.neighbours > 0, "rule"
+        )
+        _require(rule.basis is None or rule.basis.shape[1] == model.fitted.reduction.apply(vector).shape[1], "rule")
+    scores = model.fitted.classify(vector)[1]
+    _require(scores.shape == (1, len(classes)) and np.isfinite(scores).all(), "classifier")
+    for novelty in (model.novelty, model.window_novelty):
+        _require(
+            novelty.known.ndim == 1 and (novelty.units > 0).all() and novelty.strangeness(vector).shape == (1,),
+            "examples",
+        )
+
+
+def _require(is_sound: object, what: str) -> None:
+    if not is_sound:
+        raise ValueError(f"bad {what}")

@@ -1,0 +1,75 @@
+"""Assembles tables, figures and thumbnails into one page that opens offline."""
+
+import base64
+import platform
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from texframe.discovery import get_registry
+from texframe.files import FilePath, whole_file
+from texframe.kernels import active_build
+from texframe.reports.style import rendered
+from texframe.text import TextTable, printable
+
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "deap", "pillow")
+
+
+class Plot(NamedTuple):
+    name: str  # of its file
+    title: str
+    figure: Figure
+    caption: str = ""
+
+
+class Thumbnail(NamedTuple):
+    jpeg: bytes
+    path: str
+    true: object
+    said: object
+
+
+class Gallery(NamedTuple):
+    title: str
+    thumbnails: list[Thumbnail]
+
+
+Section = TextTable | Plot | Gallery
+
+
+@dataclass
+class Page:
+    title: str
+    command: str
+    notes: list[str]
+    sections: list[Section] = field(default_factory=list)
+
+    def write(self, path: FilePath) -> None:
+        environment = Environment(
+            loader=PackageLoader("texframe.reports", "."), autoescape=True, undefined=StrictUndefined
+        )
+        environment.filters |= {
+            "printable": printable,
+            "rendered": rendered,
+            "base64": lambda data: base64.b64encode(data).decode(),
+        }
+        html = environment.get_template("page.html.jinja").render(page=self, versions=_versions())
+        with whole_file(path) as file:
+            file.write(html.encode())
+
+    def write_figures(self, folder: Path) -> None:
+        for plot in self.sections:
+            for suffix in ("pdf", "png") if isinstance(plot, Plot) else ():
+                with whole_file(folder / f"{plot.name}.{suffix}") as file:  # type: ignore[union-attr]
+                    file.write(rendered(plot.figure, suffix))  # type: ignore[union-attr]
+
+
+def _versions() -> list[str]:
+    plugins = sorted({entry.package for entry in get_registry().entries()})
+    libraries = [f"{library} {version(library)}" for library in LIBRARIES]
+    system = f"{platform.system()} {platform.machine()}, {active_build()} kernels"
+    return [*plugins, *libraries, f"Python {platform.python_version()}", system]

@@ -1,0 +1,24 @@
+"""Users' text on its way to a terminal or a page."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+BIDI_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+
+
+class TextTable(NamedTuple):
+    title: str
+    header: Sequence[str]  # empty for a list of names and values
+    rows: Sequence[Sequence[str]]
+    numeric_from: int = 99  # the first column that is aligned to the right
+    caption: str = ""
+
+
+def printable(text: object) -> str:
+    """With control characters and undecodable bytes spelled out, so that they cannot drive a terminal or break a page."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    is_unsafe = (unicodedata.category(char) in ("Cc", "Cs", "Cn") or char in BIDI_CONTROLS for char in text)
+    return "".join(ascii(char)[1:-1] if unsafe else char for char, unsafe in zip(text, is_unsafe, strict=True))
