@@ -106,7 +106,7 @@ class PatternOperator(Operator):
         """
         raise NotImplementedError
 
-    def sums(self, image: ndarray, counted: ndarray | None) -> Sequence[float]:
+    def sums(self, image: ndarray, counted: ndarray | None) -> Sequence[Any]:
         """The first pass, for operators with ``needs_means``: totals over the counted pixels.
 
         ``counted`` is a boolean array of the code maps' shape, or None where every pixel counts.

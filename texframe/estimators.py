@@ -2,7 +2,6 @@
 
 import multiprocessing
 import pickle
-from collections.abc import Sequence
 from typing import Any, Self
 
 import cloudpickle
@@ -146,7 +145,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
 
     Parameters
     ----------
-    operator, splitter, strategy, selector, classifier, norm, colour, scales
+    operator, splitter, strategy, selector, classifier, norm, colour, copies
         As for `Recipe`. With no operator, the defaults are the most accurate recipe that we know.
     random_state : int
     n_jobs : int, optional
@@ -169,7 +168,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         classifier: Any = None,
         norm: str | None = None,
         colour: str = "grey",
-        scales: Sequence[float] | float | None = None,
+        copies: str | None = None,
         random_state: int = 0,
         n_jobs: int | None = None,
         registry: Registry | None = None,
@@ -181,7 +180,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         self.classifier = classifier
         self.norm = norm
         self.colour = colour
-        self.scales = scales
+        self.copies = copies
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.registry = registry

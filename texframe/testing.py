@@ -166,7 +166,7 @@ def _check_tiling(operator: PatternOperator, image: np.ndarray) -> None:
     (whole,), means = coder.tiles(), coder.means()
     halves = [whole._replace(bottom=whole.bottom // 2), whole._replace(top=whole.bottom // 2)]
     if means is not None:
-        _require(np.allclose(means_from(sum(map(coder.sums, halves))), means), "its sums do not add up over tiles")
+        _require(np.allclose(*np.array([means_from(sum(map(coder.sums, halves))), means], float)), "its sums do not add up over tiles")
     for tile in [*halves, whole._replace(left=whole.right // 2)]:
         pairs = zip(coder.codes(tile, means), coder.codes(whole, means), strict=True)
         _require(

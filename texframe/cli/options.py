@@ -17,7 +17,7 @@ CHOICES = {
     "classifier": "Such as svm, svm:C=10 or lda.",
     "norm": "hellinger, l2, l1 or none.",
     "colour": "grey, channels or opponent.",
-    "scales": "Also train on copies rescaled by these factors, such as 0.7,1.4; or 1 for none.",
+    "copies": "Also train on rescaled and turned copies, such as 0.7x,1.4x,22.5deg; or none.",
 }
 
 

@@ -10,7 +10,7 @@ from texframe.parallel import using_threads
 from texframe.progress import Advance, listening
 from texframe.text import TextTable, printable
 
-UNBOUNDED_WIDTH = 1000
+PIPED_WIDTH = 200
 
 
 def note(message: str, kind: str = "Note") -> None:
@@ -32,14 +32,14 @@ def show(*tables: TextTable) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else UNBOUNDED_WIDTH)
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
     for position, (title, header, rows, numeric_from, caption) in enumerate(table for table in tables if table.rows):
         columns = [
             Column(
                 Text(printable(name)),
                 justify="right" if at >= numeric_from else "left",
                 overflow="fold",
-                style=None if header or at else "bold",
+                style="" if header or at else "bold",
             )
             for at, name in enumerate(header or [""] * len(rows[0]))
         ]

@@ -66,6 +66,11 @@ class Dataset:
         """Each image's path, or its position if it is an array."""
         return [name_of(image, position) for position, image in enumerate(self.images)]
 
+    @property
+    def trainable(self) -> np.ndarray:
+        """The positions of the dataset's own training images if it has a split, else of all."""
+        return np.unique(np.concatenate([train for train, _ in self.problems.values()] or [np.arange(len(self))]))
+
     def encoded_labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted classes, and each image's position among them. There must be something to tell apart."""
         missing = [position for position, label in enumerate(self.labels) if _is_blank(label)]
@@ -96,8 +101,8 @@ class Dataset:
         problems = {
             name: Split(*(moved[side][moved[side] >= 0] for side in split)) for name, split in self.problems.items()
         }
-        picked = map(pick, (self.images, self.labels, self.groups, self.masks))
-        return Dataset(*picked, problems, self.name, list(self.notes))  # type: ignore[call-arg, arg-type]
+        images, labels, groups, masks = map(pick, (self.images, self.labels, self.groups, self.masks))
+        return Dataset(images, labels, groups, masks, problems, self.name, list(self.notes))
 
     def only_problem(self, name: str) -> "Dataset":
         """The images of one problem. ``1`` names the problem ``001``."""

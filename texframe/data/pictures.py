@@ -99,24 +99,6 @@ def in_bands(picture: Picture, bands: int) -> Picture:
     raise ImageError(f"has {len(planes)} bands, where {bands} are expected")
 
 
-def rescaled(picture: Picture, scale: float) -> Picture:
-    """A resampled copy in 8 bits, stretched to their range so that the original's depth makes no difference."""
-    size = (max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
-    check_pixels(*size)
-
-    def resample(plane: np.ndarray) -> np.ndarray:
-        return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR))
-
-    inside = [plane if picture.mask is None else plane[picture.mask] for plane in picture.planes]
-    low, high = float(min(values.min() for values in inside)), float(max(values.max() for values in inside))
-    planes = []
-    for plane in picture.planes:
-        # The odd offset keeps whole grey levels away from the halves at which rounding errors would decide.
-        levels = (np.nan_to_num(plane.astype(np.float64)).clip(low, high) - low) * (255 / (high - low or 1)) + 0.49871
-        planes.append(resample(levels.astype(np.uint8)))
-    return Picture(planes, None if picture.mask is None else resample((~picture.mask).astype(np.float32)) == 0)
-
-
 def _pixels(source: Source, grey: bool) -> tuple[np.ndarray, np.ndarray | None]:
     if isinstance(source, np.ndarray):
         decoded = Decoded(source, is_array=True)

@@ -13,6 +13,7 @@ from texframe.evaluation.journal import Journal
 from texframe.evaluation.result import Outcome, Result
 from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
+from texframe.features.copies import MIN_SIDE
 from texframe.features.stream import describe_all
 from texframe.files import FilePath
 from texframe.parallel import distributed_map, on_cluster, single_threaded_blas, using_threads
@@ -39,7 +40,7 @@ class Study:
         dataset.encoded_labels()
         self.pipelines, self.notes, self.skipped = pipelines, list[str](), list[str]()
         layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
-        described = describe_all(dataset.images, dataset.masks, layouts)
+        described = describe_all(dataset.images, dataset.masks, layouts, set(range(len(dataset))) - set(dataset.trainable.tolist()))
         if skip_bad and 0 < len(described.problems) < len(dataset):
             self.skipped = list(described.problems.values())
             self.notes += [f"skipped {problem}" for problem in self.skipped]
@@ -48,6 +49,9 @@ class Study:
                 raise InputError(f"class {min(lost)!r} has no usable image, such as {self.skipped[0]}")
             dataset, described = dataset.subset(good), described.only(good, layouts)
         described.raise_problems()
+        small = np.count_nonzero(described.sizes.min(axis=1) < MIN_SIDE)
+        if small and any(pipeline.copies for pipeline in pipelines):
+            self.notes.append(f"{small} images have a side under {MIN_SIDE} pixels, so they train without copies")
         self.dataset = dataset
         self.classes, y = dataset.encoded_labels()
         self.labelled = Labelled(described, y, linked_groups(dataset.group_keys(), described.digests))
@@ -85,14 +89,13 @@ class Study:
 
     def model(self, protocol: Protocol) -> Model:
         """The first pipeline, fitted on the dataset's own training images if it has a split, else on all."""
-        sides = [split.train for split in self.dataset.problems.values()] or [np.arange(len(self.dataset))]
         with single_threaded_blas():
             return train_model(
-                self.pipelines[0], self.labelled, np.unique(np.concatenate(sides)), self.classes, protocol.seed_of(0)
+                self.pipelines[0], self.labelled, self.dataset.trainable, self.classes, protocol.seed_of(0)
             )
 
     def _outcomes(self, draws: Sequence[Draw]) -> dict[int, list[Outcome]]:
-        journal, finished, files = self.journal, {}, {}
+        journal, finished, files = self.journal, {}, dict[int, Path]()
         for row, pipeline in enumerate(self.pipelines):
             if journal and (kept := journal.read(files.setdefault(row, journal.file(pipeline, draws)))):
                 finished[row] = kept

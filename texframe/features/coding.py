@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,10 @@ TILE_WIDTH = 1024
 KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))
 
 _kernel = load_kernel("texframe.features._counting")
+
+# glibc hands freed memory back to the system until it has seen a block this large come and go. Without this one,
+# which is never touched, every tile pays a third more time to fault its working arrays in again.
+np.empty(2**25 - 2**16, np.uint8)
 
 
 class Tile(NamedTuple):
@@ -76,18 +80,18 @@ class Coder:
         area, crop = self._surroundings(tile)
         image, channels = self._cut(area)
         counted, shape = self.counted(tile), code_shape(image.shape, self.margin)
-        pixels = math.prod(tile.shape) if counted is None else np.count_nonzero(counted)
+        pixels = math.prod(tile.shape) if counted is None else int(np.count_nonzero(counted))
         if shape != tile.shape:
             counted, within = np.zeros(shape, bool), True if counted is None else counted
             counted[crop] = within
         with blame(self.operator):
-            return np.array([pixels, *self.operator.sums(image, counted, **channels)], np.float64)
+            return np.array([pixels, *map(_plain, self.operator.sums(image, counted, **channels))], object)
 
-    def means(self) -> np.ndarray | None:
+    def means(self) -> list[Any] | None:
         """The first pass, over the whole image."""
         return means_from(sum(parallel_map(self.sums, self.tiles()))) if self.operator.needs_means else None
 
-    def codes(self, tile: Tile, means: np.ndarray | None) -> list[np.ndarray]:
+    def codes(self, tile: Tile, means: list[Any] | None) -> list[np.ndarray]:
         area, crop = self._surroundings(tile)
         image, channels = self._cut(area)
         with blame(self.operator):
@@ -136,9 +140,10 @@ def code_shape(shape: Sequence[int], margin: int) -> tuple[int, int]:
     return shape[0] - 2 * margin, shape[1] - 2 * margin
 
 
-def means_from(sums: np.ndarray | int) -> np.ndarray:
-    pixels, *totals = np.atleast_1d(sums)
-    return np.divide(totals, max(pixels, 1))
+def means_from(sums: Any) -> list[Any]:
+    """In the operator's own number types, so that exact fractions stay exact."""
+    pixels, *totals = sums
+    return [total / max(pixels, 1) for total in totals]
 
 
 def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
@@ -155,6 +160,11 @@ def spans(length: int, longest: int) -> list[tuple[int, int]]:
     """Nearly equal pieces of a range."""
     pieces = -(-length // longest)
     return [(length * piece // pieces, length * (piece + 1) // pieces) for piece in range(pieces)]
+
+
+def _plain(number: Any) -> Any:
+    """NumPy's own integers could overflow when the tiles are added up."""
+    return number.item() if isinstance(number, np.generic) else number
 
 
 def _erode(inside: np.ndarray, side: int) -> np.ndarray:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.contracts import Descriptor, PatternOperator, Splitter
-from texframe.data.pictures import Picture, Source, in_bands, load_picture, rescaled
+from texframe.data.pictures import Picture, Source, in_bands, load_picture
 from texframe.errors import ImageError, InputError, blame
 from texframe.features.coding import TILE_PIXELS, Coder, Tile, blanked, code_shape
+from texframe.features.copies import ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
 from texframe.parallel import parallel_map
 
@@ -33,6 +34,12 @@ class Batch(NamedTuple):
     seconds: Counter[object]  # spent on each operator
 
 
+class Item(NamedTuple):
+    source: Source
+    mask: Source | None
+    may_train: bool  # an image that is only ever tested needs no copies
+
+
 class _Target(NamedTuple):
     table: int
     block: Block
@@ -44,20 +51,20 @@ def value_type(layout: Layout) -> type:
 
 
 class Describer:
-    """A picklable task: call it with (image, mask) pairs."""
+    """A picklable task: call it with a batch of items."""
 
     def __init__(self, layouts: Sequence[Layout], *, digests: bool = False) -> None:
         self.layouts, self.wants_digests = layouts, digests
         self.grey = all(layout.colour == "grey" for layout in layouts)
         # For each form of the image, then for each operator and channel, where the results go.
-        self.plan: dict[tuple[int, float], dict[tuple[object, Channels], list[_Target]]] = defaultdict(dict)
+        self.plan: dict[tuple[int, Copy], dict[tuple[object, Channels], list[_Target]]] = defaultdict(dict)
         for table, layout in enumerate(layouts):
             for block in layout.blocks:
-                targets = self.plan[layout.bands, layout.scale].setdefault((identity(block.member), block.channels), [])
+                targets = self.plan[layout.bands, layout.copy].setdefault((identity(block.member), block.channels), [])
                 targets.append(_Target(table, block, layout.splitter))
         self._parts: dict[object, np.ndarray] = {}
 
-    def __call__(self, items: Sequence[tuple[Source, Source | None]]) -> Batch:
+    def __call__(self, items: Sequence[Item]) -> Batch:
         count = len(items)
         shapes = [(count, layout.n_parts, layout.n_features) for layout in self.layouts]
         tables = [
@@ -66,47 +73,49 @@ class Describer:
         ]
         batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {}, Counter())
         run: list[Picture] = []
-        for position, (source, mask) in enumerate(items):
+        for position, (source, mask, _) in enumerate(items):
             try:
                 picture = load_picture(source, mask, grey=self.grey)
             except ImageError as error:
                 batch.problems[position] = str(error)
-                self._describe_run(batch, position, run)
+                self._describe_run(batch, items, position, run)
                 continue
             if self.wants_digests:
                 batch.digests[position] = picture.digest()
             if run and not _can_follow(run, picture):
-                self._describe_run(batch, position, run)
+                self._describe_run(batch, items, position, run)
             run.append(picture)
             del picture
             if 2 * run[0].planes[0].size > TILE_PIXELS:  # too large to share a tile, so not worth holding on to
-                self._describe_run(batch, position + 1, run)
-        self._describe_run(batch, count, run)
+                self._describe_run(batch, items, position + 1, run)
+        self._describe_run(batch, items, count, run)
         for layout, values, present in tables:
             values[~present] = 0
-            for position in np.flatnonzero(~present.any(axis=1)) if layout.scale == 1 else ():
-                batch.problems.setdefault(int(position), "its mask leaves no pixel with a whole neighbourhood")
+            for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
+                batch.problems.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
         return batch
 
-    def _describe_run(self, batch: Batch, stop: int, run: list[Picture]) -> None:
+    def _describe_run(self, batch: Batch, items: Sequence[Item], stop: int, run: list[Picture]) -> None:
         """Describe, and then forget, the like pictures that end before position ``stop``."""
         if not run:
             return
         rows = slice(stop - len(run), stop)
         batch.sizes[rows] = run[0].shape
-        for (bands, scale), jobs in self.plan.items():
+        for (bands, copy), jobs in self.plan.items():
             try:
+                if copy != ORIGINAL and not any(item.may_train for item in items[rows]):
+                    raise ImageError("needs no copy")
                 pictures = run if self.grey else [in_bands(picture, bands) for picture in run]
-                if scale != 1:
-                    pictures = [rescaled(picture, scale) for picture in pictures]
+                if copy != ORIGINAL:
+                    pictures = [copy.of(picture) for picture in pictures]
                 for (member, _), targets in jobs.items():
                     started = perf_counter()
                     self._apply(batch, rows.start, pictures, targets)
-                    batch.seconds[member, bands, scale] += perf_counter() - started  # type: ignore[assignment]
+                    batch.seconds[member, bands, copy] += perf_counter() - started  # type: ignore[assignment]
             except ImageError as error:
-                if scale == 1:
+                if copy == ORIGINAL:
                     batch.problems.update(dict.fromkeys(range(rows.start, stop), str(error)))
-                # Otherwise the copy is too small, and training does without it.
+                # Where only a copy is missing, training does without it.
                 for targets in jobs.values():
                     for target in targets:
                         batch.tables[target.table].present[rows] = False
@@ -115,7 +124,7 @@ class Describer:
     def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
         member = targets[0].block.member
         is_local = isinstance(member, PatternOperator) and member.tileable and member.reach == member.margin
-        together = len(pictures) if is_local and not member.needs_means else 1  # type: ignore[union-attr]
+        together = len(pictures) if is_local and not member.needs_means and _fit_one_tile(pictures) else 1  # type: ignore[union-attr]
         for first in range(0, len(pictures), together):
             rows = slice(start + first, start + first + together)
             outs = [batch.tables[target.table].values[rows, :, target.block.columns] for target in targets]
@@ -216,6 +225,10 @@ def describe_region(descriptor: Descriptor, plane: np.ndarray, mask: np.ndarray 
     if not np.isfinite(vector).all():
         raise ImageError(f"{descriptor} returned NaN or infinity for it")
     return vector
+
+
+def _fit_one_tile(pictures: list[Picture]) -> bool:
+    return pictures[0].mask is None and len(pictures) * pictures[0].planes[0].size <= TILE_PIXELS
 
 
 def _can_follow(run: list[Picture], picture: Picture) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from texframe.contracts import Descriptor, Operator, PatternOperator, Splitter
 from texframe.data.pictures import Images, load_picture
 from texframe.errors import ImageError, InputError, blame, unknown
+from texframe.features.copies import ORIGINAL, Copy
 from texframe.limits import MAX_PARTS, check_features, check_table
 
 COLOURS = ("grey", "channels", "opponent")
@@ -46,13 +47,13 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One way to describe images. ``scale`` resamples them first."""
+    """One way to describe images. ``copy`` resamples them first."""
 
     operator: Operator
     splitter: Splitter | None = None
     colour: str = "grey"
     bands: int = 1
-    scale: float = 1
+    copy: Copy = ORIGINAL
 
     def __post_init__(self) -> None:
         check_colour(self.colour)
@@ -66,7 +67,7 @@ class Layout:
     @cached_property
     def key(self) -> tuple[object, ...]:
         """Equal for layouts that give the same features."""
-        return identity(self.operator), identity(self.splitter), self.colour, self.scale
+        return identity(self.operator), identity(self.splitter), self.colour, self.copy
 
     @cached_property
     def n_parts(self) -> int:

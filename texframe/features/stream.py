@@ -4,7 +4,7 @@ import errno
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from texframe.data.pictures import Images, Masks, Source, as_masks, is_path, name_of
 from texframe.errors import BadImages, InputError
-from texframe.features.describer import Batch, Describer, Table, value_type
+from texframe.features.describer import Batch, Describer, Item, Table, value_type
 from texframe.features.layout import Layout, identity
 from texframe.limits import check_table
 from texframe.parallel import distributed_map, on_cluster, thread_count
@@ -25,13 +25,17 @@ MAX_BYTES_IN_MEMORY = 2**29
 
 
 def describe_stream(
-    images: Images, masks: Masks, layouts: Sequence[Layout], *, digests: bool = False
+    images: Images, masks: Masks, layouts: Sequence[Layout], *, digests: bool = False, tested_only: Container[int] = ()
 ) -> Iterator[tuple[slice, Batch]]:
-    """Each batch with its positions among the images. Its problems are keyed by those positions, and name the image."""
+    """Each batch with its place among the images. Its problems are keyed by their positions, and name the image."""
     describer, start = Describer(layouts, digests=digests), 0
+    pairs = enumerate(zip(images, as_masks(masks, len(images)), strict=True))
+    items = (Item(image, mask, position not in tested_only) for position, (image, mask) in pairs)
+    if on_cluster():
+        items = (Item(_absolute(item.source), _absolute(item.mask), item.may_train) for item in items)
     output_bytes = sum(4 * layout.n_parts * layout.n_features for layout in layouts)
     with stage("Describing images", len(images)) as advance:
-        for batch in distributed_map(describer, _batches(images, as_masks(masks, len(images)), output_bytes)):
+        for batch in distributed_map(describer, _batches(items, len(images), output_bytes)):
             problems = {
                 start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.problems.items()
             }
@@ -43,14 +47,12 @@ def describe_stream(
             advance(count)
 
 
-def _batches(
-    images: Images, masks: Sequence[Source | None], output_bytes: int
-) -> Iterator[list[tuple[Source, Source | None]]]:
-    most = max(1, min(MAX_BATCH_IMAGES, -(-len(images) // thread_count())))
-    batch, weight, is_remote = [], 0, on_cluster()
-    for image, mask in zip(images, masks, strict=True):
-        batch.append((_absolute(image), _absolute(mask)) if is_remote else (image, mask))
-        weight += output_bytes + _size(image)
+def _batches(items: Iterable[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
+    most = max(1, min(MAX_BATCH_IMAGES, -(-count // thread_count())))
+    batch, weight = [], 0
+    for item in items:
+        batch.append(item)
+        weight += output_bytes + _size(item.source)
         if weight >= BATCH_BYTES or len(batch) == most:
             yield batch
             batch, weight = [], 0
@@ -63,7 +65,7 @@ def _absolute(source: Any) -> Any:
     return Path(source).absolute() if is_path(source) else source
 
 
-def _check_workers_see_files(images: Images, problems: dict[int, str]) -> None:
+def _check_workers_see_files(images: Any, problems: dict[int, str]) -> None:
     for position, problem in problems.items():
         if (
             problem.endswith(os.strerror(errno.ENOENT))
@@ -86,7 +88,7 @@ def _size(image: Source) -> int:
 class Described:
     """Many images in several layouts."""
 
-    tables: dict[object, Table]
+    tables: dict[tuple[object, ...], Table]
     sizes: np.ndarray
     digests: list[bytes] = field(default_factory=list)
     problems: dict[int, str] = field(default_factory=dict)
@@ -97,7 +99,7 @@ class Described:
 
     def seconds_for(self, layouts: Sequence[Layout]) -> float:
         """The time that went into these layouts' operators."""
-        keys = {(identity(block.member), layout.bands, layout.scale) for layout in layouts for block in layout.blocks}
+        keys = {(identity(block.member), layout.bands, layout.copy) for layout in layouts for block in layout.blocks}
         return sum(self.seconds[key] for key in keys)
 
     def raise_problems(self) -> None:
@@ -115,7 +117,7 @@ class Described:
         )
 
 
-def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout]) -> Described:
+def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested_only: Container[int]) -> Described:
     """Collect the stream. Past half a gigabyte the tables live in temporary files, which the system pages as needed."""
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
     for layout in layouts:
@@ -125,7 +127,7 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout]) -> Des
         Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts
     ]
     described = Described({table.layout.key: table for table in tables}, np.zeros((count, 2), int))
-    for rows, batch in describe_stream(images, masks, layouts, digests=True):
+    for rows, batch in describe_stream(images, masks, layouts, digests=True, tested_only=tested_only):
         for table, piece in zip(tables, batch.tables, strict=True):
             table.values[rows], table.present[rows] = piece.values, piece.present
         described.sizes[rows] = batch.sizes

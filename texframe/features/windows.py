@@ -76,7 +76,7 @@ class _CellCounter:
             tiles = {at: self._tile(*at) for at in product(range(len(self.rows)), range(len(self.columns)))}
             tiles = {at: tile for at, tile in tiles.items() if min(tile.shape) > 0}
             sums = np.array(list(parallel_map(coder.sums, tiles.values())))
-            self.sums = np.zeros((len(self.rows) + 2, len(self.columns) + 2, sums.shape[1]))
+            self.sums = np.zeros((len(self.rows) + 2, len(self.columns) + 2, sums.shape[1]), object)
             self.sums[1:, 1:][tuple(np.transpose(list(tiles)))] = sums
 
     def count(self, band: np.ndarray, row: int, column: int) -> None:

@@ -1,9 +1,9 @@
 """What the user asked for, and the pipeline that it resolves to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +11,13 @@ from texframe.contracts import Operator, Splitter
 from texframe.data.pictures import Images
 from texframe.discovery import get_registry
 from texframe.errors import InputError, unknown
+from texframe.features.copies import ORIGINAL, Copy, parse_copies
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm
 from texframe.features.stream import Described
 from texframe.hookspecs import KINDS
-from texframe.parameters import Between, format_value, parameters_of
 from texframe.pipeline.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
 from texframe.registry import Registry
-
-Scale = Annotated[float, Between(0.1, 4)]
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Recipe:
     """One configuration. Components are specs or objects, and None asks for the default.
 
     With no operator, the defaults are those of `BEST`. Given one, they are no splitter, no selector, ``svm`` and no
-    rescaled copies.
+    copies.
 
     Parameters
     ----------
@@ -36,8 +34,8 @@ class Recipe:
         How parts are used, if there is a splitter.
     norm : {"hellinger", "l2", "l1", "none"}, optional
     colour : {"grey", "channels", "opponent"}
-    scales : sequence of float, optional
-        Also train on copies of the training images, rescaled by these factors. 1 means no copies.
+    copies : str, optional
+        Also train on rescaled and turned copies of the training images, such as "0.7x,1.4x,22.5deg"; or "none".
     """
 
     operator: Any = None
@@ -47,7 +45,7 @@ class Recipe:
     classifier: Any = None
     norm: str | None = None
     colour: str = "grey"
-    scales: Sequence[Scale] | Scale | None = None
+    copies: str | None = None
 
     def resolve(self, registry: Registry | None = None) -> "Pipeline":
         """Fill in the defaults, and build and check every component."""
@@ -58,20 +56,17 @@ class Recipe:
             raise unknown("strategy", recipe.strategy, STRATEGIES)
         check_colour(recipe.colour)
         check_norm(recipe.norm or "none")
-        scales = parameters_of(Recipe)["scales"].parse(format_value(recipe.scales))
+        copies = parse_copies(str(recipe.copies))
         components = {kind: registry.create(kind, getattr(recipe, kind)) for kind in KINDS}
         strategy = UNSPLIT if components["splitter"] is None else STRATEGIES.get(recipe.strategy, STRATEGIES["mean"])
-        copies = tuple(sorted({float(scale) for scale in np.atleast_1d(scales)} - {1}))
-        recipe = replace(recipe, strategy=strategy.name, norm=recipe.norm or strategy.norm, scales=copies or 1)
-        specs = {
-            name: registry.label(name, value) if name in KINDS else format_value(value)
-            for name, value in vars(recipe).items()
-        }
+        listed = ",".join(map(str, copies)) or "none"
+        recipe = replace(recipe, strategy=strategy.name, norm=recipe.norm or strategy.norm, copies=listed)
+        specs = {name: registry.label(name, value) if name in KINDS else value for name, value in vars(recipe).items()}
         return Pipeline(recipe, specs, strategy=strategy, copies=copies, **components)
 
 
-PLAIN = Recipe(None, "none", "mean", "none", "svm", scales=1)
-BEST = replace(PLAIN, operator="mdlbp+clbp+mrelbp")
+PLAIN = Recipe(None, "none", "mean", "none", "svm", copies="none")
+BEST = replace(PLAIN, operator="mdlbp:radii=1,3+clbp+mrelbp", classifier="lda", copies="0.75x,1.33x,22.5deg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +80,7 @@ class Pipeline:
     selector: Any
     classifier: Any
     strategy: Strategy
-    copies: tuple[float, ...]
+    copies: tuple[Copy, ...]
     bands: int = 1
 
     @property
@@ -94,11 +89,11 @@ class Pipeline:
 
     @cached_property
     def training_layouts(self) -> list[Layout]:
-        return [self._layout(self.strategy.trains_on, scale) for scale in (1, *self.copies)]
+        return [self._layout(self.strategy.trains_on, copy) for copy in (ORIGINAL, *self.copies)]
 
     @cached_property
     def deciding_layout(self) -> Layout:
-        return self._layout(self.strategy.decides_from, 1)
+        return self._layout(self.strategy.decides_from, ORIGINAL)
 
     @property
     def layouts(self) -> list[Layout]:
@@ -132,8 +127,8 @@ class Pipeline:
         view = "mean" if self.strategy.decides_from == "parts" else self.strategy.decides_from
         return rows_of(described[self.deciding_layout], images, view, self.norm).vectors
 
-    def _layout(self, view: View, scale: float) -> Layout:
-        return Layout(self.operator, None if view == "whole" else self.splitter, self.recipe.colour, self.bands, scale)
+    def _layout(self, view: View, copy: Copy) -> Layout:
+        return Layout(self.operator, None if view == "whole" else self.splitter, self.recipe.colour, self.bands, copy)
 
 
 def resolve_all(recipes: Iterable[Recipe], images: Images, registry: Registry | None = None) -> list[Pipeline]:

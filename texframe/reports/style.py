@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+from matplotlib.rcsetup import cycler
 
 from texframe.text import printable
 
@@ -30,7 +31,7 @@ def styled() -> Iterator[None]:
         "axes.titlesize": 9.5,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "figure.constrained_layout.use": True,
         "legend.frameon": False,
     }
@@ -46,5 +47,5 @@ def short(text: object, most: int = 24) -> str:
 
 def rendered(figure: Figure, file_format: str) -> bytes:
     out = io.BytesIO()
-    figure.savefig(out, format=file_format, dpi=200)
+    figure.savefig(out, format=file_format, dpi=200, bbox_inches="tight")
     return out.getvalue()

@@ -9,7 +9,7 @@ from texframe.studies.large_images import TUNED, Curves
 from texframe.text import TextTable
 
 # Choices that mean "this step does nothing", and need no mention.
-IDLE = {"splitter": "none", "strategy": "none", "selector": "none", "colour": "grey", "scales": "1"}
+IDLE = {"splitter": "none", "strategy": "none", "selector": "none", "colour": "grey", "copies": "none"}
 
 
 def percent(fraction: float | None) -> str:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from texframe_builtin.operators.rings import Ring, circle, margin_of
 Points = Annotated[int, Between(2, 32)]
 Radius = Annotated[float, Between(0, 1000, above=True)]
 Radii = Sequence[Radius] | Radius
+Means = Sequence[Any]  # floats, or exact fractions
 
 
 class RingOperator(PatternOperator):
@@ -47,20 +48,15 @@ class RingOperator(PatternOperator):
             self.validate()
         return Canvas(image, self.margin, centre)
 
-    def own_means(self, image: np.ndarray, **channels: np.ndarray | None) -> list[float]:
+    def own_means(self, image: np.ndarray, **channels: np.ndarray | None) -> Means:
         """The first pass, for a call of ``codes`` that was given no means."""
         pixels = math.prod(self.canvas(image).shape)
         return [total / pixels for total in self.sums(image, None, **channels)]
 
 
-def moments(values: np.ndarray) -> list[float]:
-    """The sum of the values and of their squares."""
-    wide = values.astype(np.float64).reshape(-1)
-    return [wide.sum(), np.square(wide, out=wide).sum()]
-
-
-def variance_from(means: Sequence[float]) -> float:
-    return max(means[1] - means[0] ** 2, 0.0)
+def variance_from(means: Means) -> float:
+    """From the mean and the mean square."""
+    return max(float(means[1] - means[0] ** 2), 0.0)
 
 
 def joint_names(*digits: tuple[str, Iterable[str]]) -> list[str]:

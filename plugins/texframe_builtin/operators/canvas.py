@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,29 @@ def as_grey_array(image: np.ndarray) -> np.ndarray:
     return image.view(np.uint8) if image.dtype == bool else image
 
 
+def _unrounded(image: np.ndarray) -> np.ndarray:
+    """Single-precision pixels that stand for 8- or 16-bit levels, as those levels in double precision.
+
+    Their rounding errors are then gone, and with them the few near-ties that would fall differently.
+    """
+    for scale in (1, 65535):
+        for part in (image[len(image) // 2], image):  # one row rules most images out
+            levels = part * np.float64(scale)
+            whole = np.rint(levels)
+            if not (np.abs(whole).max() <= 65535 and (np.abs(levels - whole) <= SINGLE_PRECISION * np.abs(whole)).all()):
+                break
+        else:
+            return whole / scale
+    return image
+
+
+def _above(values: np.ndarray, least: Any) -> np.ndarray:
+    """For integers, the difference wraps round to the right unsigned value."""
+    if values.dtype.kind == "f":
+        return values - np.float64(least)
+    return (values - least).view(f"u{values.itemsize}")
+
+
 class Canvas:
     """A grey image within a margin. Methods return flat arrays that run over the frame, for `fold` or `shaped`."""
 
@@ -40,6 +65,10 @@ class Canvas:
             raise ImageError(f"{width}×{height} pixels is smaller than the operator, which needs {side}×{side}")
         if (self.centre.shape, self.centre.dtype) != (self.image.shape, self.image.dtype):
             raise ImageError("the centre channel must have the image's shape and type")
+        if self.image.dtype.char == "f":
+            restored = [_unrounded(plane) for plane in (self.image, self.centre)[: 1 if centre is None else 2]]
+            if restored[0].dtype == restored[-1].dtype:
+                self.image, self.centre = restored[0], restored[-1]
         self.margin = margin
         self.shape = (height - 2 * margin, width - 2 * margin)
         self.length = (self.shape[0] - 1) * width + self.shape[1]
@@ -62,9 +91,11 @@ class Canvas:
         return self.image.dtype.kind != "u" and not self.image.min() >= self.origin
 
     def flat(self, plane: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        if self.origin:  # the difference wraps round to the right unsigned value
-            plane = (plane - self.origin).view(f"u{plane.itemsize}")
-        return np.ascontiguousarray(plane, dtype).reshape(-1)
+        if plane.dtype != np.uint8:
+            return np.ascontiguousarray(_above(plane, self.origin) if self.origin else plane, dtype).reshape(-1)
+        wide = np.empty(plane.size, dtype)
+        kernel.widen(wide, plane if plane.strides[1] == 1 else np.ascontiguousarray(plane))
+        return wide
 
     def new_bits(self, ring: Ring) -> np.ndarray:
         return np.empty(self.length, unsigned_type(2**ring.points))
@@ -95,19 +126,29 @@ class Canvas:
         self.shaped(weights)[:] = 1 if counted is None else counted
         return kernel.total_distance(self.frame, ring.taps, *self.doubles, weights)
 
-    def values(self, plane: np.ndarray, counted: np.ndarray | None) -> np.ndarray:
-        """The counted pixels of an array of the image's shape."""
+    def power_sums(self, plane: np.ndarray, counted: np.ndarray | None, *, squares: bool = False) -> list[Fraction]:
+        """The sum of a plane's counted pixels, and perhaps of their squares.
+
+        They are taken about the least pixel and returned as fractions, so that a large offset cancels nothing.
+        """
         inner = plane[self.margin : -self.margin, self.margin : -self.margin]
-        return inner if counted is None else inner[counted]
+        values = inner if counted is None else inner[counted]
+        if plane.dtype == np.uint8 and not squares:
+            return [Fraction(int(values.sum(axis=-1, dtype=np.uint32 if values.shape[-1] < 2**24 else np.uint64).sum()))]
+        least = values.min() if values.size else plane.dtype.type(0)
+        rest, base = _above(values, least).astype(np.float64).reshape(-1), Fraction(*least.item().as_integer_ratio())
+        total = Fraction(rest.sum())
+        sums = [total + rest.size * base]
+        if squares:
+            sums.append(Fraction(np.square(rest, out=rest).sum()) + 2 * base * total + rest.size * base**2)
+        return sums
 
-    def total(self, plane: np.ndarray, counted: np.ndarray | None) -> float:
-        return self.values(plane, counted).sum(dtype=np.float64)
-
-    def reaching_mean(self, plane: np.ndarray, mean: float) -> np.ndarray:
+    def reaching_mean(self, plane: np.ndarray, mean: Fraction) -> np.ndarray:
         """1 where a pixel is at least the mean."""
         pixels = plane.reshape(-1)[self.frame["start"] :][: self.length]
-        level = mean - abs(mean) * max(self.precision, MEAN_PRECISION)
-        return (pixels >= (np.float64(level) if plane.dtype.kind == "f" else math.ceil(level))).view(np.uint8)
+        if plane.dtype.kind != "f":
+            return (pixels >= math.ceil(mean)).view(np.uint8)
+        return (pixels >= np.float64(mean - abs(mean) * max(self.precision, MEAN_PRECISION))).view(np.uint8)
 
     def fold(self, digits: Sequence[tuple[np.ndarray, Mapping]]) -> np.ndarray:
         """The map of joint codes of several patterns, the first most significant."""

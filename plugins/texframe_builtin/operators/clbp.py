@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from texframe import Circle
-from texframe_builtin.operators.base import Points, Radii, RingOperator, joint_names
+from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
 from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.mappings import Mapping, mapping_of
 
@@ -57,13 +57,13 @@ class CLBP(CompletedOperator):
     radii: Radii = (1, 3)
     digit_names = ("S", "M", "C")
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> list[float]:
+    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
         canvas = self.canvas(image, centre)
         distances = [canvas.total_distance(ring, counted) / self.points for ring in self.rings]
-        return [canvas.total(canvas.centre, counted), *distances]
+        return [*canvas.power_sums(canvas.centre, counted), *distances]
 
     def codes(
-        self, image: np.ndarray, means: Sequence[float] | None = None, centre: np.ndarray | None = None
+        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
     ) -> list[np.ndarray]:
         canvas = self.canvas(image, centre)
         brightness, *distances = self.own_means(image, centre=centre) if means is None else means

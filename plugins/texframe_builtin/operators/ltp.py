@@ -9,7 +9,7 @@ import numpy as np
 
 from texframe import Between, Circle, ImageError, InputError, Like
 from texframe.limits import check_features
-from texframe_builtin.operators.base import Points, Radii, RingOperator, joint_names, moments, variance_from
+from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names, variance_from
 from texframe_builtin.operators.canvas import unsigned_type
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 from texframe_builtin.operators.rings import kernel
@@ -61,15 +61,15 @@ class LTP(RingOperator):
             raise InputError(f"mapping={self.mapping} applies to binary patterns; add coding=split")
         check_features(f"a pattern of {self.points} points", self.bins[0])
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> list[float]:
+    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
         canvas = self.canvas(image)
-        return moments(canvas.values(canvas.image, counted))
+        return canvas.power_sums(canvas.image, counted, squares=True)
 
     def codes(
-        self, image: np.ndarray, means: Sequence[float] | None = None, centre: np.ndarray | None = None
+        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
     ) -> list[np.ndarray]:
         canvas = self.canvas(image, centre)
-        threshold = self._grey_levels(canvas.image, means)
+        threshold = self._grey_levels(np.asarray(image), means)
         maps = []
         for ring in self.rings:
             upper, lower = canvas.beyond(ring, threshold)
@@ -94,7 +94,7 @@ class LTP(RingOperator):
         bits, step = self.labels.shades(code), -0.5 if histogram % 2 else 0.5
         return [Circle(self.scales[histogram // 2], bits and [0.5 + step * bit for bit in bits])]
 
-    def _grey_levels(self, image: np.ndarray, means: Sequence[float] | None) -> float:
+    def _grey_levels(self, image: np.ndarray, means: Means | None) -> float:
         if isinstance(self.threshold, str):
             variance = variance_from(self.own_means(image) if means is None else means)
             return float(self.threshold.removesuffix("sd")) * math.sqrt(variance)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from texframe import Between, InputError
-from texframe_builtin.operators.base import Points
+from texframe_builtin.operators.base import Means, Points
 from texframe_builtin.operators.clbp import CompletedOperator
 from texframe_builtin.operators.medians import medians
 from texframe_builtin.operators.rings import circle, kernel
@@ -46,12 +46,12 @@ class MRELBP(CompletedOperator):
         if list(self.scales) != sorted(self.scales):
             raise InputError("radii must rise, since each circle is compared with the one inside it")
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> list[float]:
+    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
         canvas = self.canvas(image, centre)
-        return [canvas.total(medians(canvas.centre, [CENTRE_WINDOW])[CENTRE_WINDOW], counted)]
+        return canvas.power_sums(medians(canvas.centre, [CENTRE_WINDOW])[CENTRE_WINDOW], counted)
 
     def codes(
-        self, image: np.ndarray, means: Sequence[float] | None = None, centre: np.ndarray | None = None
+        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
     ) -> list[np.ndarray]:
         canvas = self.canvas(image, centre)
         (brightness,) = self.own_means(image, centre=centre) if means is None else means

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from texframe import Between
-from texframe_builtin.operators.base import Points, Radii, RingOperator, moments, variance_from
+from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, variance_from
 from texframe_builtin.operators.rings import kernel
 
 # The bins' edges, as powers of two times the image's variance. They are not round, so no simple image sits on one.
@@ -47,11 +47,11 @@ class VAR(RingOperator):
             kernel.ring_variance(canvas.frame, ring.taps, canvas.doubles[0], canvas.precision, canvas.negative, out)
         return list(map(canvas.shaped, maps))
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None) -> list[float]:
+    def sums(self, image: np.ndarray, counted: np.ndarray | None) -> Means:
         canvas = self.canvas(image)
-        return moments(canvas.values(canvas.image, counted))
+        return canvas.power_sums(canvas.image, counted, squares=True)
 
-    def codes(self, image: np.ndarray, means: Sequence[float] | None = None) -> list[np.ndarray]:
+    def codes(self, image: np.ndarray, means: Means | None = None) -> list[np.ndarray]:
         overall = variance_from(self.own_means(image) if means is None else means)
         edges = overall * np.logspace(LOWEST_EDGE, HIGHEST_EDGE, self.levels - 1, base=2)
         maps = []
