@@ -10,6 +10,7 @@ from texframe import InputError, extract
 from texframe.data.pictures import Picture
 from texframe.features import coding
 from texframe.features.copies import Copy
+from texframe_builtin.operators.lbp import LBP
 
 ALL = "lbp+mdlbp+ltp:threshold=0.2sd+clbp+mrelbp+var"
 
@@ -24,7 +25,9 @@ def test_parts_follow_their_formulas(name, k):
     images = [noise(47, 61, seed=seed) for seed in range(3)]
     y, x = np.indices((37, 51))
     parts = y * k // 37 * k + x * k // 51 if name == "local" else y % k * k + x % k
-    expected = [np.bincount((parts * 1000 + reference.mdlbp(image)[0]).ravel(), minlength=k * k * 1000) for image in images]
+    expected = [
+        np.bincount((parts * 1000 + reference.mdlbp(image)[0]).ravel(), minlength=k * k * 1000) for image in images
+    ]
     counts = extract(images, "mdlbp", splitter=f"{name}:n={k * k}", norm="none")
     np.testing.assert_array_equal(counts, np.reshape(expected, (3, k * k, 1000)))
 
@@ -45,7 +48,8 @@ def test_tiles_give_the_result_of_one_piece(splitter, masked, monkeypatch):
     image = noise(330, 251) // 2 + np.arange(251, dtype=np.uint8) // 2
     masks = [np.hypot(*np.indices(image.shape) - 90) < 200] if masked else None
     whole = extract([image], ALL, splitter=splitter, masks=masks, norm="none")
-    monkeypatch.setattr(coding, "TILE_PIXELS", 3000)
+    for operator in (texframe.PatternOperator, LBP):
+        monkeypatch.setattr(operator, "tile_pixels", 3000)
     monkeypatch.setattr(coding, "TILE_WIDTH", 70)
     np.testing.assert_array_equal(extract([image], ALL, splitter=splitter, masks=masks, norm="none"), whole)
 
@@ -71,7 +75,11 @@ def test_a_rectangular_mask_is_a_crop():
 
 @pytest.mark.parametrize(
     ("mask", "message"),
-    [(np.zeros((30, 30)), "mask is empty"), (np.ones((30, 31)), "mask is 31×30 pixels, but the image is 30×30"), (np.eye(30), "leaves no pixel")],
+    [
+        (np.zeros((30, 30)), "mask is empty"),
+        (np.ones((30, 31)), "mask is 31×30 pixels, but the image is 30×30"),
+        (np.eye(30), "leaves no pixel"),
+    ],
 )
 def test_useless_masks_are_errors(mask, message):
     with pytest.raises(InputError, match=f"image 0: .*{message}"):
@@ -79,7 +87,9 @@ def test_useless_masks_are_errors(mask, message):
 
 
 def test_norms():
-    counts, hellinger, l1, l2 = (extract([noise(30, 30)], "lbp:radii=1,2", norm=norm)[0] for norm in ("none", "hellinger", "l1", "l2"))
+    counts, hellinger, l1, l2 = (
+        extract([noise(30, 30)], "lbp:radii=1,2", norm=norm)[0] for norm in ("none", "hellinger", "l1", "l2")
+    )
     np.testing.assert_allclose(l1, counts / 26**2)
     np.testing.assert_allclose(hellinger, np.sqrt(counts / 26**2))
     np.testing.assert_allclose(l2, counts / np.linalg.norm(counts))
@@ -93,14 +103,18 @@ def test_joined_operators_weigh_the_same(norm, order, length):
 
 def test_grey_is_pillows_luma():
     colour = noise(30, 30, 3)
-    np.testing.assert_array_equal(extract([colour], "mrlbp"), extract([np.asarray(Image.fromarray(colour).convert("L"))], "mrlbp"))
+    np.testing.assert_array_equal(
+        extract([colour], "mrlbp"), extract([np.asarray(Image.fromarray(colour).convert("L"))], "mrlbp")
+    )
 
 
 def test_colour_channels_and_opponents():
     colour = noise(30, 31, 3)
     red, green, blue = np.moveaxis(colour, 2, 0)
     pairs = [(red, None), (green, None), (blue, None), (green, red), (blue, red), (blue, green)]
-    expected = np.concatenate([np.bincount(reference.lbp(plane, centre=centre)[0].ravel(), minlength=10) for plane, centre in pairs])
+    expected = np.concatenate(
+        [np.bincount(reference.lbp(plane, centre=centre)[0].ravel(), minlength=10) for plane, centre in pairs]
+    )
     np.testing.assert_array_equal(extract([colour], "lbp", colour="opponent", norm="none")[0], expected)
     np.testing.assert_array_equal(extract([colour], "lbp", colour="channels", norm="none")[0], expected[:30])
     assert texframe.feature_names("lbp", colour="opponent")[30] == "lbp_R>G_r1=00000000"
@@ -135,7 +149,9 @@ def test_every_bad_image_is_named():
 def test_code_maps_have_the_images_size(border):
     image = noise(20, 23)
     np.testing.assert_array_equal(texframe.code_maps(image, border=border), reference.lbp(np.pad(image, 1, border)))
-    np.testing.assert_array_equal(texframe.code_maps(image, border="ignore")[0], np.pad(reference.lbp(image)[0], 1, constant_values=-1))
+    np.testing.assert_array_equal(
+        texframe.code_maps(image, border="ignore")[0], np.pad(reference.lbp(image)[0], 1, constant_values=-1)
+    )
 
 
 @pytest.mark.parametrize("copy", [Copy(0.75), Copy(1.33), Copy(1, 22.5)])

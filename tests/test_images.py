@@ -114,7 +114,10 @@ def test_one_bit_files(suffix, tmp_path):
     np.testing.assert_array_equal(features(tmp_path / f"a.{suffix}"), features(GREY > 100))
 
 
-@pytest.mark.parametrize(("name", "mode", "options"), [("a.jpg", "CMYK", {}), ("a.jpg", "RGB", {}), ("a.tif", "RGB", {"compression": "jpeg"})])
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [("a.jpg", "CMYK", {}), ("a.jpg", "RGB", {}), ("a.tif", "RGB", {"compression": "jpeg"})],
+)
 def test_lossy_files_come_close(name, mode, options, tmp_path):
     Image.fromarray(RGB).convert(mode).save(tmp_path / name, quality=100, **options)
     assert np.abs(decoding.decode(tmp_path / name).pixels - RGB.astype(int)).max() <= 3

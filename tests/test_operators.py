@@ -70,7 +70,10 @@ def test_codes_and_counts_match_the_reference(spec):
 
 
 @pytest.mark.parametrize("mapping", ["raw", "ri", "u2", "riu2"])
-@pytest.mark.parametrize(("points", "radius"), [(2, 1), (3, 0.5), (4, 1), (8, 1.5), (8, 7), (8, 12), (13, 2.2), (16, 2), (18, 3), (24, 3), (32, 4)])
+@pytest.mark.parametrize(
+    ("points", "radius"),
+    [(2, 1), (3, 0.5), (4, 1), (8, 1.5), (8, 7), (8, 12), (13, 2.2), (16, 2), (18, 3), (24, 3), (32, 4)],
+)
 def test_every_mapping_at_any_points_and_radius(points, radius, mapping):
     spec = f"lbp:points={points}:radii={radius}:mapping={mapping}"
     if mapping == "ri" and points > 24:
@@ -78,7 +81,9 @@ def test_every_mapping_at_any_points_and_radius(points, radius, mapping):
             create(spec)
     elif mapping == "ri" and points == 24:  # too many patterns to list, so each bin's example is checked instead
         codes, raw = create(spec).codes(generated()[0])[0], reference.lbp(generated()[0], points, [radius], "raw")[0]
-        np.testing.assert_array_equal(np.vectorize(create(spec).labels.example)(codes), reference.least_rotation(raw, 24))
+        np.testing.assert_array_equal(
+            np.vectorize(create(spec).labels.example)(codes), reference.least_rotation(raw, 24)
+        )
     else:
         for image in generated(points):
             assert_same_maps(create(spec).codes(image), reference.lbp(image, points, [radius], mapping))
@@ -169,7 +174,13 @@ def test_memory_layout_changes_nothing(spec):
     image = generated()[0].astype(np.uint16)
     frozen = image.copy()
     frozen.flags.writeable = False
-    forms = [frozen, np.repeat(image, 2, axis=1)[:, ::2], np.asfortranarray(image), image.astype(">u2"), image[::-1].copy()[::-1]]
+    forms = [
+        frozen,
+        np.repeat(image, 2, axis=1)[:, ::2],
+        np.asfortranarray(image),
+        image.astype(">u2"),
+        image[::-1].copy()[::-1],
+    ]
     for form in forms:
         assert_same_maps(create(spec).codes(form), create(spec).codes(image))
     assert (texframe.extract(forms, spec) == texframe.extract([image], spec)).all()
@@ -196,7 +207,9 @@ def test_real_images_at_other_depths(spec, real_data):
 def test_the_square_neighbourhood_takes_whole_pixels(radius):
     steps = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
     for image in [*generated(), generated()[0] / 255]:
-        bits = [reference.crop(image, radius, y * radius, x * radius) >= reference.crop(image, radius) for y, x in steps]
+        bits = [
+            reference.crop(image, radius, y * radius, x * radius) >= reference.crop(image, radius) for y, x in steps
+        ]
         spec = f"lbp:neighbourhood=square:mapping=raw:radii={radius}"
         assert_same_maps(create(spec).codes(image), [reference.labels(np.array(bits), "raw")])
 

@@ -65,23 +65,24 @@ class PatternOperator(Operator):
         The length of each histogram.
     tileable : bool
         True promises that a code depends only on pixels within ``reach`` and on ``means``. Large images are then
-        coded in tiles on all cores, and small ones in batches.
+        coded in tiles, on all cores.
     needs_means : bool
-        True asks for a first pass through `sums`, whose results ``codes`` then gets as ``means``.
+        True asks for a first pass through `sums`. ``codes`` then gets ``means=``: those sums over the whole image,
+        divided by the number of counted pixels.
+    takes_centre : bool
+        True supports opponent colour: ``codes`` and `sums` may get ``centre=``, the channel of the centre pixels.
+    takes_stacks : bool
+        True lets ``codes`` get several whole images at once, without ``means``, and return maps with the same first
+        axis. For a compiled operator, that spreads the cost of each call.
+    tile_pixels : int
+        The most pixels in a tile or a stack. The default suits working arrays of doubles and a 1 MB cache.
     """
 
-    tileable = False
-
-    if not TYPE_CHECKING:
-        needs_means = False
-    else:
-
-        @property
-        def needs_means(self) -> bool: ...
-        @property
-        def margin(self) -> int: ...
-        @property
-        def bins(self) -> Sequence[int]: ...
+    margin: Any
+    bins: Any
+    needs_means: Any = False
+    tileable = takes_centre = takes_stacks = False
+    tile_pixels = 360_000
 
     @property
     def reach(self) -> int:
@@ -90,9 +91,6 @@ class PatternOperator(Operator):
 
     def codes(self, image: ndarray) -> Sequence[ndarray]:
         """Code a grey image.
-
-        With ``needs_means`` it also gets ``means``: `sums` over the whole image, divided by the counted pixels. An
-        operator supports opponent colour by accepting ``centre``, the channel of the centre pixels, here and in `sums`.
 
         Parameters
         ----------
@@ -126,10 +124,7 @@ class PatternOperator(Operator):
 class Descriptor(Operator):
     """An operator that returns its own vector, such as Gabor energies. Define ``feature_names`` and ``describe``."""
 
-    if TYPE_CHECKING:
-
-        @property
-        def feature_names(self) -> Sequence[str]: ...
+    feature_names: Any
 
     def describe(self, image: ndarray, mask: ndarray | None) -> ndarray:
         """Describe a grey image, or the box around one of its parts.
@@ -177,10 +172,7 @@ class Joined(Operator):
 class Splitter(Component):
     """Deals the pixels of a code map into parts. Define ``n_parts`` and ``assign``."""
 
-    if TYPE_CHECKING:
-
-        @property
-        def n_parts(self) -> int: ...
+    n_parts: Any
 
     def assign(self, y: ndarray, x: ndarray, shape: tuple[int, int]) -> ndarray:
         """Say which part each pixel belongs to.

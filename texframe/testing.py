@@ -52,6 +52,11 @@ def check_operator(operator: Any, *, registry: Registry | None = None) -> None:
         for member in patterns:
             if member.tileable:
                 _check_tiling(member, noise[0])
+        pair = [noise[0], noise[0] // 3]
+        alone = [extract([image], component)[0] for image in pair]
+        _require(
+            np.array_equal(extract(pair, component, n_jobs=1), alone), "an image's features depend on the other images"
+        )
 
 
 def check_splitter(splitter: Any, *, registry: Registry | None = None) -> None:
@@ -166,7 +171,10 @@ def _check_tiling(operator: PatternOperator, image: np.ndarray) -> None:
     (whole,), means = coder.tiles(), coder.means()
     halves = [whole._replace(bottom=whole.bottom // 2), whole._replace(top=whole.bottom // 2)]
     if means is not None:
-        _require(np.allclose(*np.array([means_from(sum(map(coder.sums, halves))), means], float)), "its sums do not add up over tiles")
+        _require(
+            np.allclose(*np.array([means_from(sum(map(coder.sums, halves))), means], float)),
+            "its sums do not add up over tiles",
+        )
     for tile in [*halves, whole._replace(left=whole.right // 2)]:
         pairs = zip(coder.codes(tile, means), coder.codes(whole, means), strict=True)
         _require(

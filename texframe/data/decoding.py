@@ -1,10 +1,14 @@
 """Decodes image files at their full depth, upright."""
 
+import os
 import re
+import struct
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import IO, Any, NamedTuple
 
+import imagecodecs
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
@@ -27,6 +31,9 @@ ORIENTATION = 274
 # For each EXIF orientation: whether to swap the axes, then the steps along the rows and the columns.
 UPRIGHT = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
 STRIP_PIXELS = 2**22
+SMALL_FILE_BYTES = 2**20
+GREY_PALETTE = bytes(level * (channel < 3) for level in range(256) for channel in range(4))
+PLAIN_CHUNKS = {b"IHDR", b"IDAT", b"IEND", b"pHYs", b"tIME", b"gAMA", b"sRGB", b"cHRM", b"bKGD", b"tEXt"}
 
 
 class Decoded(NamedTuple):
@@ -62,8 +69,16 @@ _own_size_limit = _OwnSizeLimit()
 def decode(path: FilePath, *, grey: bool = False) -> Decoded:
     """Read one image, whatever its suffix says. ``grey`` allows 8-bit colour to come back as its luma."""
     try:
-        with open(path, "rb") as file:  # noqa: PTH123 (Path costs a tenth of a small image's time)
-            magic = file.peek(6)[:6]
+        # Every system call hands over the GIL, and open() makes three times as many.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            head = os.read(descriptor, SMALL_FILE_BYTES)
+        finally:
+            os.close(descriptor)
+        if len(head) < SMALL_FILE_BYTES and (pixels := _plain_grey(head)) is not None:
+            return Decoded(pixels)
+        magic = head[:6]
+        with Path(path).open("rb") as file:
             if magic[:4] in TIFF_MAGIC:
                 return _tiff(file)
             if magic == b"\x93NUMPY":
@@ -79,16 +94,31 @@ def decode(path: FilePath, *, grey: bool = False) -> Decoded:
         raise ImageError(cause) from error
 
 
+def _plain_grey(data: bytes) -> np.ndarray | None:
+    """Grey PNG and BMP files with nothing to interpret. Pillow holds the GIL for longer than these take to decode."""
+    with suppress(struct.error, ValueError, RuntimeError):  # Pillow then says what is wrong
+        if data[:2] == b"BM" and data[28:34] == b"\x08\0\0\0\0\0" and data.startswith(GREY_PALETTE, 54):
+            width, height = struct.unpack_from("<2I", data, 18)
+            return imagecodecs.bmp_decode(data) if width * height < len(data) else None
+        if data[:4] == b"\x89PNG" and data[24:29] in (b"\x08\0\0\0\0", b"\x10\0\0\0\0"):
+            at, (width, height) = 8, struct.unpack_from(">2I", data, 16)
+            while at < len(data):
+                length, kind = struct.unpack_from(">I4s", data, at)
+                if kind not in PLAIN_CHUNKS or data.startswith(b"Raw profile", at + 8):
+                    return None
+                at += length + 12
+            return imagecodecs.png_decode(data) if width * height <= STRIP_PIXELS else None
+    return None
+
+
 def _pillow(file: IO[bytes], grey: bool) -> Decoded:
     image: Any = Image.open(file, formats=list(PILLOW_FORMATS))
     check_pixels(image.height, image.width)
     _check_single(_pages(image))
     decoder, _, offset, arguments = image.tile[0] if image.tile else ("", None, 0, None)
     if image.format == "PNG" and arguments in ("RGB;16B", "RGBA;16B", "LA;16B"):  # Pillow would keep 8 bits
-        from imagecodecs import png_decode
-
         file.seek(0)
-        decoded = split_alpha(png_decode(file.read()))
+        decoded = split_alpha(imagecodecs.png_decode(file.read()))
     elif decoder in ("ppm", "ppm_plain") and image.mode != "1":  # Pillow would rescale, and round
         decoded = Decoded(_netpbm(image, file, offset, arguments[-1], plain=decoder == "ppm_plain"))
     elif image.mode in ("P", "PA", "LA", "RGBA") or ("transparency" in image.info and image.mode != "I;16"):

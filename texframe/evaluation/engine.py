@@ -40,7 +40,9 @@ class Study:
         dataset.encoded_labels()
         self.pipelines, self.notes, self.skipped = pipelines, list[str](), list[str]()
         layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
-        described = describe_all(dataset.images, dataset.masks, layouts, set(range(len(dataset))) - set(dataset.trainable.tolist()))
+        described = describe_all(
+            dataset.images, dataset.masks, layouts, set(range(len(dataset))) - set(dataset.trainable.tolist())
+        )
         if skip_bad and 0 < len(described.problems) < len(dataset):
             self.skipped = list(described.problems.values())
             self.notes += [f"skipped {problem}" for problem in self.skipped]

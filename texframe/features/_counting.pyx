@@ -1,6 +1,7 @@
 """Counts code maps into histograms, by part and under a mask."""
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
@@ -70,16 +71,13 @@ cdef void tally_pairs(
                 table[b] += pairs[(copy * PAIRED + a) * PAIRED + b]
 
 
-def count(
-    count_t[:, :, :] out, const code_t[:, :] codes, Py_ssize_t height, Py_ssize_t image_step,
-    const uint16_t[:, ::1] parts, const uint8_t[:, ::1] counted,
-):
+def count(count_t[:, :, :] out, const code_t[:, :, :] codes, const uint16_t[:, ::1] parts, const uint8_t[:, ::1] counted):
     """Add to out[image, part, code]. Returns False, with `out` unfinished, if a code is out of range.
 
-    Image i has `height` rows of `codes` from row i·image_step on. The last axes of `out` and `codes` are contiguous.
-    `parts` and `counted` may be None; otherwise they have one image's shape, and the parts are in range.
+    The last axes of `out` and `codes` are contiguous. `parts` and `counted` may be None; otherwise they have one
+    image's shape, and the parts are in range.
     """
-    cdef Py_ssize_t width = codes.shape[1], stride = codes.strides[0] // <Py_ssize_t>sizeof(code_t)
+    cdef Py_ssize_t height = codes.shape[1], width = codes.shape[2], stride = codes.strides[1] // <Py_ssize_t>sizeof(code_t)
     cdef uint32_t bins = out.shape[2], size = out.shape[1] * bins
     cdef Py_ssize_t image, y, x, part, copy, copies = COPIES if size <= MAX_COPIED else 1
     cdef Py_ssize_t step = size + 1 if copies > 1 else 0  # the extra bin takes the pixels that do not count
@@ -96,7 +94,7 @@ def count(
     cdef uint32_t* table = index + width
     with nogil:
         for image in range(out.shape[0]):
-            first = &codes[image * image_step, 0]
+            first = &codes[image, 0, 0]
             # What lies between the rows is usually in range too, and one long scan is faster than many short ones.
             if not (width <= stride < 2 * width and largest(first, (height - 1) * stride + width) < bins):
                 for y in range(height):
@@ -131,3 +129,23 @@ def count(
                         histogram[x] += source[x]
     free(index)
     return valid
+
+
+def shares(double[:, :] out, const count_t[:, :] counts, double histograms, bint root):
+    """Each row over its total and over the number of histograms that share a weight; or the square roots of that."""
+    cdef Py_ssize_t row, i, n = counts.shape[1]
+    cdef const count_t* source
+    cdef double* target
+    cdef count_t total
+    cdef double factor
+    with nogil:
+        for row in range(counts.shape[0]):
+            source, target, total = &counts[row, 0], &out[row, 0], 0
+            for i in range(n):
+                total += source[i]
+            factor = 1 / (histograms * max(total, 1))
+            for i in range(n):
+                target[i] = factor * <int32_t>source[i]  # signed integers convert faster, and no image has 2^31 pixels
+            if root:
+                for i in range(n):
+                    target[i] = sqrt(target[i])

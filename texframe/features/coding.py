@@ -13,8 +13,6 @@ from texframe.features.layout import Channels
 from texframe.kernels import load_kernel
 from texframe.parallel import parallel_map
 
-# A tile's working arrays stay in the second-level cache.
-TILE_PIXELS = 360_000
 TILE_WIDTH = 1024
 KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))
 
@@ -55,11 +53,11 @@ class Coder:
 
     def tiles(self) -> list[Tile]:
         height, width = self.shape
-        if not self.operator.tileable or height * width <= TILE_PIXELS:
+        if not self.operator.tileable or height * width <= self.operator.tile_pixels:
             return [Tile(0, height, 0, width)]
         least = 8 * self.reach  # or the overlap between tiles would outweigh them
         columns = spans(width, max(least, TILE_WIDTH))
-        rows = spans(height, max(least, TILE_PIXELS // columns[0][1]))
+        rows = spans(height, max(least, self.operator.tile_pixels // columns[0][1]))
         return [Tile(*down, *across) for down in rows for across in columns]
 
     def counted(self, tile: Tile) -> np.ndarray | None:
@@ -94,31 +92,8 @@ class Coder:
     def codes(self, tile: Tile, means: list[Any] | None) -> list[np.ndarray]:
         area, crop = self._surroundings(tile)
         image, channels = self._cut(area)
-        with blame(self.operator):
-            maps = list(
-                map(np.asarray, self.operator.codes(image, **channels, **({} if means is None else {"means": means})))
-            )
-        shape, histograms = code_shape(image.shape, self.margin), len(self.operator.bins)
-        if len(maps) != histograms or any(codes.shape != shape or codes.dtype.kind not in "bui" for codes in maps):
-            found = ", ".join(f"{codes.dtype} {codes.shape}" for codes in maps[:4])
-            raise InputError(
-                f"{self.operator} must return a list of {histograms} integer code maps of shape {shape} for an image "
-                f"of shape {image.shape}, but returned {len(maps)}: {found}"
-            )
-        return [codes[crop] for codes in maps]
-
-    def count(
-        self, out: np.ndarray, codes: np.ndarray, parts: np.ndarray | None, counted: np.ndarray | None, step: int = 0
-    ) -> None:
-        """Add to ``out[image, part, code]``. With a ``step``, the codes are of images stacked that many rows apart."""
-        bins = out.shape[2]
-        is_ready = codes.dtype in KERNEL_TYPES and codes.strides[1] == codes.itemsize and codes.flags.aligned
-        if is_ready or (codes.min() >= 0 and codes.max() < bins):
-            ready = codes if is_ready else np.ascontiguousarray(codes, np.min_scalar_type(bins - 1))
-            height = len(codes) - (len(out) - 1) * step
-            if _kernel.count(out, ready, height, step, parts, None if counted is None else counted.view(np.uint8)):
-                return
-        raise InputError(f"{self.operator} returned codes from {codes.min()} to {codes.max()}, outside 0 to {bins - 1}")
+        given = {} if means is None else {"means": means}
+        return [codes[crop] for codes in checked_codes(self.operator, image, **channels, **given)]
 
     def _surroundings(self, tile: Tile) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
         """The area of the image that a tile depends on, and where the tile lies in that area's codes."""
@@ -131,6 +106,32 @@ class Coder:
         mask = None if self.mask is None else self.mask[area]
         planes = {name: blanked(plane[area], mask) for name, plane in self.planes.items()}
         return planes.pop("image"), planes
+
+
+def checked_codes(operator: PatternOperator, image: np.ndarray, **extras: Any) -> list[np.ndarray]:
+    shape, histograms = (*image.shape[:-2], *code_shape(image.shape[-2:], operator.margin)), len(operator.bins)
+    with blame(operator):
+        maps = list(map(np.asarray, operator.codes(image, **extras)))
+    if len(maps) != histograms or any(codes.shape != shape or codes.dtype.kind not in "bui" for codes in maps):
+        found = ", ".join(f"{codes.dtype} {codes.shape}" for codes in maps[:4])
+        raise InputError(
+            f"{operator} must return a list of {histograms} integer code maps of shape {shape} for an image "
+            f"of shape {image.shape}, but returned {len(maps)}: {found}"
+        )
+    return maps
+
+
+def count_codes(
+    operator: PatternOperator, out: np.ndarray, codes: np.ndarray, parts: np.ndarray | None, counted: np.ndarray | None
+) -> None:
+    """Add one map, or a stack of them, to ``out[image, part, code]``."""
+    bins, codes = out.shape[2], codes if codes.ndim == 3 else codes[None]
+    is_ready = codes.dtype in KERNEL_TYPES and codes.strides[2] == codes.itemsize and codes.flags.aligned
+    if is_ready or (codes.min() >= 0 and codes.max() < bins):
+        ready = codes if is_ready else np.ascontiguousarray(codes, np.min_scalar_type(bins - 1))
+        if _kernel.count(out, ready, parts, None if counted is None else counted.view(np.uint8)):
+            return
+    raise InputError(f"{operator} returned codes from {codes.min()} to {codes.max()}, outside 0 to {bins - 1}")
 
 
 def code_shape(shape: Sequence[int], margin: int) -> tuple[int, int]:

@@ -10,12 +10,12 @@ import numpy as np
 from texframe.contracts import Descriptor, PatternOperator, Splitter
 from texframe.data.pictures import Picture, Source, in_bands, load_picture
 from texframe.errors import ImageError, InputError, blame
-from texframe.features.coding import TILE_PIXELS, Coder, Tile, blanked, code_shape
+from texframe.features.coding import Coder, Tile, blanked, checked_codes, count_codes
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
 from texframe.parallel import parallel_map
 
-MAX_CACHED_PARTS = 64
+MAX_CACHED_PARTS, MAX_CACHED_PIXELS = 32, 2**20
 
 
 class Table(NamedTuple):
@@ -62,6 +62,7 @@ class Describer:
             for block in layout.blocks:
                 targets = self.plan[layout.bands, layout.copy].setdefault((identity(block.member), block.channels), [])
                 targets.append(_Target(table, block, layout.splitter))
+        self.run_pixels = max((_stack_pixels(block.member) for layout in layouts for block in layout.blocks), default=0)
         self._parts: dict[object, np.ndarray] = {}
 
     def __call__(self, items: Sequence[Item]) -> Batch:
@@ -82,11 +83,11 @@ class Describer:
                 continue
             if self.wants_digests:
                 batch.digests[position] = picture.digest()
-            if run and not _can_follow(run, picture):
+            if run and not _can_follow(run, picture, self.run_pixels):
                 self._describe_run(batch, items, position, run)
             run.append(picture)
             del picture
-            if 2 * run[0].planes[0].size > TILE_PIXELS:  # too large to share a tile, so not worth holding on to
+            if 2 * run[0].planes[0].size > self.run_pixels:  # too large to share a tile, so not worth holding on to
                 self._describe_run(batch, items, position + 1, run)
         self._describe_run(batch, items, count, run)
         for layout, values, present in tables:
@@ -123,10 +124,10 @@ class Describer:
 
     def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
         member = targets[0].block.member
-        is_local = isinstance(member, PatternOperator) and member.tileable and member.reach == member.margin
-        together = len(pictures) if is_local and not member.needs_means and _fit_one_tile(pictures) else 1  # type: ignore[union-attr]
+        pixels = _stack_pixels(member) if pictures[0].mask is None else 0
+        together = max(1, pixels // pictures[0].planes[0].size)
         for first in range(0, len(pictures), together):
-            rows = slice(start + first, start + first + together)
+            rows = slice(start + first, start + min(first + together, len(pictures)))
             outs = [batch.tables[target.table].values[rows, :, target.block.columns] for target in targets]
             if isinstance(member, Descriptor):
                 found = [
@@ -139,30 +140,30 @@ class Describer:
                 batch.tables[target.table].present[rows] &= present
 
     def _count(self, outs: list[np.ndarray], pictures: list[Picture], targets: list[_Target]) -> None:
-        """Small images are coded as one tall image, which spreads each call's cost and frees the GIL for longer."""
-        block = targets[0].block._replace(start=0)
+        block, first = targets[0].block._replace(start=0), pictures[0]
         assert isinstance(block.member, PatternOperator)
-        shape = code_shape(pictures[0].shape, block.member.margin)
-        step, tall = 0, pictures[0]
-        if len(pictures) > 1:
-            planes = zip(*(picture.planes for picture in pictures), strict=True)
-            step, tall = tall.shape[0], Picture([np.concatenate(same) for same in planes], None)
-        coder = Coder(block.member, tall, block.channels)
-        means, tiles = coder.means(), coder.tiles()
+        coder = Coder(block.member, first, block.channels)
+        tiles = coder.tiles()
 
-        def count_tile(tile: Tile) -> list[np.ndarray]:
-            totals = outs if len(tiles) == 1 else [np.zeros(out.shape, out.dtype) for out in outs]
-            maps, counted = coder.codes(tile, means), coder.counted(tile)
+        def tally(totals: list[np.ndarray], maps: list[np.ndarray], tile: Tile) -> list[np.ndarray]:
+            counted = coder.counted(tile)
             for total, target in zip(totals, targets, strict=True):
-                parts = self._assigned(target.splitter, Tile(0, shape[0], 0, shape[1]) if step else tile, shape)
+                parts = self._assigned(target.splitter, tile, coder.shape)
                 for codes, bins in zip(maps, block.histograms(), strict=True):
-                    coder.count(total[:, :, bins], codes, parts, counted, step)
+                    count_codes(coder.operator, total[:, :, bins], codes, parts, counted)
             return totals
 
-        if len(tiles) == 1:
-            count_tile(tiles[0])
+        if len(tiles) == 1 and first.mask is None and coder.operator.takes_stacks:
+            bands = {
+                name: band for name, band in zip(("image", "centre"), block.channels, strict=True) if band is not None
+            }
+            stacks = {name: _stacked([picture.planes[band] for picture in pictures]) for name, band in bands.items()}
+            tally(outs, checked_codes(coder.operator, **stacks), tiles[0])
             return
-        for totals in parallel_map(count_tile, tiles):
+        means = coder.means()
+        for totals in parallel_map(
+            lambda tile: tally(list(map(np.zeros_like, outs)), coder.codes(tile, means), tile), tiles
+        ):
             for out, total in zip(outs, totals, strict=True):
                 out += total
 
@@ -194,7 +195,7 @@ class Describer:
             parts = assigned_parts(splitter, tile, shape)
             if len(self._parts) >= MAX_CACHED_PARTS:
                 self._parts.clear()
-            if parts.size <= TILE_PIXELS:
+            if parts.size <= MAX_CACHED_PIXELS:
                 self._parts[key] = parts
         return parts
 
@@ -227,11 +228,15 @@ def describe_region(descriptor: Descriptor, plane: np.ndarray, mask: np.ndarray 
     return vector
 
 
-def _fit_one_tile(pictures: list[Picture]) -> bool:
-    return pictures[0].mask is None and len(pictures) * pictures[0].planes[0].size <= TILE_PIXELS
+def _stacked(planes: list[np.ndarray]) -> np.ndarray:
+    return blanked(planes[0][None] if len(planes) == 1 else np.array(planes), None)
 
 
-def _can_follow(run: list[Picture], picture: Picture) -> bool:
-    first, this = run[0].planes, picture.planes
-    is_alike = (first[0].shape, first[0].dtype, len(first)) == (this[0].shape, this[0].dtype, len(this))
-    return is_alike and picture.mask is None and run[0].mask is None and (len(run) + 1) * this[0].size <= TILE_PIXELS
+def _stack_pixels(member: PatternOperator | Descriptor) -> int:
+    return member.tile_pixels if isinstance(member, PatternOperator) and member.takes_stacks else 0
+
+
+def _can_follow(run: list[Picture], picture: Picture, pixels: int) -> bool:
+    first, this = run[0].planes[0], picture.planes[0]
+    is_alike = first.shape == this.shape and first.dtype == this.dtype and len(run[0].planes) == len(picture.planes)
+    return is_alike and picture.mask is None and run[0].mask is None and (len(run) + 1) * this.size <= pixels

@@ -1,6 +1,5 @@
 """Which operator, channel and bin each position of a feature vector stands for."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -136,7 +135,7 @@ def count_bands(images: Images, colour: str) -> int:
 
 
 def _takes_centre(member: PatternOperator | Descriptor) -> bool:
-    return isinstance(member, PatternOperator) and "centre" in inspect.signature(member.codes).parameters
+    return isinstance(member, PatternOperator) and member.takes_centre
 
 
 def _sizes(member: PatternOperator | Descriptor) -> tuple[int, ...]:

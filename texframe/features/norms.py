@@ -7,6 +7,9 @@ import numpy as np
 from texframe.contracts import PatternOperator
 from texframe.errors import unknown
 from texframe.features.layout import Layout
+from texframe.kernels import load_kernel
+
+_kernel = load_kernel("texframe.features._counting")
 
 NORMS = ("hellinger", "l2", "l1", "none")
 
@@ -22,28 +25,23 @@ def normalise(values: np.ndarray, layout: Layout, norm: str, out: np.ndarray | N
     Joined operators each get the same length, whatever their number of histograms, so that none drowns the rest.
     """
     out = np.empty(values.shape) if out is None else out
-    out[...] = values
-    if norm == "none":
-        return out
+    if norm in ("none", "l2") or layout.descriptor_blocks:
+        out[...] = values
     blocks = [block for block in layout.blocks if isinstance(block.member, PatternOperator)]
-    members = len(layout.operator.members)
-    histograms = Counter(block.position for block in blocks for _ in block.sizes)
+    members, histograms = len(layout.operator.members), Counter(block.position for block in blocks for _ in block.sizes)
     if norm == "l2":
         for position in histograms:
             own = [block.columns for block in blocks if block.position == position]
             vector = out[..., own[0].start : own[-1].stop]
-            vector *= _inverse(np.sqrt(members * np.square(vector).sum(axis=-1, keepdims=True)))
-        return out
-    for block in blocks:
-        for bins in block.histograms():
-            histogram = out[..., bins]
-            histogram *= _inverse(
-                histogram.sum(axis=-1, keepdims=True) * (histograms[block.position] if members > 1 else 1)
-            )
-            if norm == "hellinger":
-                np.sqrt(histogram, out=histogram)
+            vector /= np.sqrt(members * np.square(vector).sum(axis=-1, keepdims=True)).clip(1)
+    elif norm != "none":
+        counts, rows = np.ascontiguousarray(values).reshape(-1, layout.n_features), out.reshape(-1, layout.n_features)
+        for block in blocks:
+            for bins in block.histograms():
+                _kernel.shares(
+                    rows[:, bins],
+                    counts[:, bins],
+                    histograms[block.position] if members > 1 else 1,
+                    norm == "hellinger",
+                )
     return out
-
-
-def _inverse(totals: np.ndarray) -> np.ndarray:
-    return 1 / np.maximum(totals, 1)

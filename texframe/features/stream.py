@@ -4,8 +4,9 @@ import errno
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -47,17 +48,11 @@ def describe_stream(
             advance(count)
 
 
-def _batches(items: Iterable[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
-    most = max(1, min(MAX_BATCH_IMAGES, -(-count // thread_count())))
-    batch, weight = [], 0
-    for item in items:
-        batch.append(item)
-        weight += output_bytes + _size(item.source)
-        if weight >= BATCH_BYTES or len(batch) == most:
-            yield batch
-            batch, weight = [], 0
-    if batch:
-        yield batch
+def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
+    """Each batch is sized by its first image, and there are enough to keep every thread busy."""
+    most = min(MAX_BATCH_IMAGES, -(-count // thread_count()))
+    for first in items:
+        yield [first, *islice(items, min(most - 1, BATCH_BYTES // (output_bytes + _size(first.source) + 1)))]
 
 
 def _absolute(source: Any) -> Any:
@@ -77,7 +72,7 @@ def _check_workers_see_files(images: Any, problems: dict[int, str]) -> None:
 
 def _size(image: Source) -> int:
     if isinstance(image, np.ndarray):
-        return image.size
+        return image.size // 2  # there is nothing to decode
     try:
         return os.stat(image).st_size  # noqa: PTH116 (far faster than Path)
     except (OSError, TypeError, ValueError):  # the describer says what is wrong

@@ -14,7 +14,7 @@ import numpy as np
 from texframe.contracts import Descriptor, PatternOperator
 from texframe.data.pictures import Picture
 from texframe.errors import ImageError, InputError
-from texframe.features.coding import Coder, Tile, means_from
+from texframe.features.coding import Coder, Tile, count_codes, means_from
 from texframe.features.describer import describe_region
 from texframe.features.layout import Block, Layout
 from texframe.parallel import parallel_map
@@ -94,7 +94,7 @@ class _CellCounter:
         counted = self.coder.counted(tile)
         for codes, bins in zip(maps, self.block.histograms(), strict=True):
             counts = np.zeros((1, len(band) * len(columns), bins.stop - bins.start), np.uint32)
-            self.coder.count(counts, codes, cells, counted)
+            count_codes(self.coder.operator, counts, codes, cells, counted)
             band[:, columns.start : columns.stop, bins] = counts.reshape(len(band), len(columns), -1)
 
     def _tile(self, row: int, column: int) -> Tile:

@@ -9,6 +9,7 @@ import numpy as np
 from texframe.errors import InputError, blame
 from texframe.features.layout import Layout
 from texframe.features.stream import Described
+from texframe.parallel import parallel_map
 from texframe.pipeline.recipe import Pipeline
 from texframe.pipeline.rule import CHUNK_VALUES, DecisionRule, best, with_winner
 from texframe.pipeline.strategies import Rows
@@ -136,10 +137,9 @@ class Fitted:
         """`decide`, a few images at a time."""
         layout = pipeline.deciding_layout
         step = max(1, CHUNK_VALUES // (layout.n_parts * layout.n_features))
-        chunks = (
-            pipeline.deciding_rows(described, images[start : start + step]) for start in range(0, len(images), step)
-        )
-        winners, scores = zip(*map(self.decide, chunks), strict=True)
+        chunks = np.array_split(images, -(-len(images) // step))
+        decided = parallel_map(lambda chunk: self.decide(pipeline.deciding_rows(described, chunk)), chunks)
+        winners, scores = zip(*decided, strict=True)
         return np.concatenate(winners), np.concatenate(scores)
 
 

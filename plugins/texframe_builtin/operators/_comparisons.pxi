@@ -49,16 +49,16 @@ cdef inline void not_below(
 
 def centre_bits(
     Frame frame, Ring ring, const double[::1] image, const double[::1] centre, double precision, bint negative,
-    bits_t[::1] signs, bits_t[::1] upper, bits_t[::1] lower, double threshold, bint ties_are_neither,
+    bits_t[::1] signs, bits_t[::1] upper, bits_t[::1] lower, const double[::1] thresholds, bint ties_are_neither,
 ):
     """With d = sample − centre: `signs` gets d ≥ 0, `upper` d ≥ threshold and `lower` d ≤ −threshold.
 
-    Either `signs`, or both of the others, may be None.
+    Each image has its own threshold. Either `signs`, or the thresholds and both of the others, may be None.
     """
     cdef Samples* samples = new_samples(1)
     cdef double high[CHUNK]
     cdef double low[CHUNK]
-    cdef double slack, gap, least = 1 if ties_are_neither else -1
+    cdef double threshold, slack, distance, least = 1 if ties_are_neither else -1
     cdef bits_t every = <bits_t>((<uint64_t>1 << ring.points) - 1)
     cdef bits_t* below
     cdef bint wants_signs = signs is not None, wants_band = upper is not None
@@ -67,17 +67,18 @@ def centre_bits(
     cdef int n, i
     with nogil:
         while at < frame.length:
-            n = min(CHUNK, frame.length - at)
+            n = chunk_at(frame, at, CHUNK)
             middle = &centre[frame.start + at]
             sample(samples, ring, &image[frame.start + at], frame.width, n, negative)
             if wants_signs:
                 not_below(&signs[at], samples, ring.points, middle, precision, n)
             if wants_band:
+                threshold = thresholds[at // frame.step]
                 for i in range(n):
                     slack = slack_at(middle[i], samples.depth[i] + threshold, precision) + 1e-300
-                    gap = max(threshold - slack, least * slack)
-                    high[i] = middle[i] + gap
-                    low[i] = middle[i] - gap
+                    distance = max(threshold - slack, least * slack)
+                    high[i] = middle[i] + distance
+                    low[i] = middle[i] - distance
                 below = &lower[at]
                 reaching(&upper[at], samples, ring.points, high, n)
                 reaching(below, samples, ring.points, low, n)
@@ -87,27 +88,29 @@ def centre_bits(
     free(samples)
 
 
-def total_distance(Frame frame, Ring ring, const double[::1] image, const double[::1] centre, const uint8_t[::1] counted):
-    """The sum of |sample − centre| over all samples of the counted pixels."""
+def total_distances(
+    Frame frame, Ring ring, const double[::1] image, const double[::1] centre, const uint8_t[::1] counted,
+    double[:, ::1] totals,
+):
+    """Add |sample − centre|, over all samples of the counted pixels, to the CHUNK partial sums of each image."""
     cdef Samples* samples = new_samples(1)
     cdef double pixel[CHUNK]
-    cdef double totals[CHUNK]
+    cdef double* partial
     cdef const double* middle
     cdef const uint8_t* counts
     cdef Py_ssize_t at = 0
     cdef int n, i
-    memset(totals, 0, sizeof(totals))
     with nogil:
         while at < frame.length:
-            n = min(CHUNK, frame.length - at)
+            n = chunk_at(frame, at, CHUNK)
             middle, counts = &centre[frame.start + at], &counted[at]
             sample(samples, ring, &image[frame.start + at], frame.width, n, False)
             ring_total(pixel, samples, ring.points, middle, DISTANCE, n)
+            partial = &totals[at // frame.step, 0]
             for i in range(n):
-                totals[i] += pixel[i] * counts[i]
+                partial[i] += pixel[i] * <double><int32_t>counts[i]
             at += n
     free(samples)
-    return sum(totals)
 
 
 def radial_bits(

@@ -1,6 +1,6 @@
 # Bilinear samples on a circle, in double precision, for a chunk of pixels that fits the first-level cache.
 
-cdef enum:
+cpdef enum:
     MAX_POINTS = 32
     CHUNK = 256
 
@@ -10,12 +10,6 @@ cdef enum:
     SQUARED
 
 cdef double ZEROS[CHUNK]
-
-
-cdef struct Frame:
-    Py_ssize_t width
-    Py_ssize_t start
-    Py_ssize_t length
 
 
 cdef struct Samples:
@@ -140,20 +134,3 @@ cdef Samples* new_samples(int count) except NULL:
         for p in range(MAX_POINTS):  # on cache lines, which no vector then straddles
             samples[which].stored[p] = <double*>((<size_t>&samples[which].storage[p * CHUNK] + 63) & ~<size_t>63)
     return samples
-
-
-ctypedef fused wide_t:
-    int16_t
-    double
-
-
-def widen(wide_t[::1] out, const uint8_t[:, :] image):
-    """A flat, wider copy of an image whose rows are contiguous. NumPy's own casts use no wide vectors."""
-    cdef Py_ssize_t y, x, width = image.shape[1]
-    cdef const uint8_t* row
-    cdef wide_t* wide
-    with nogil:
-        for y in range(image.shape[0]):
-            row, wide = &image[y, 0], &out[y * width]
-            for x in range(width):
-                wide[x] = <int32_t>row[x]

@@ -23,7 +23,7 @@ class RingOperator(PatternOperator):
 
     points: int
     radii: Radii
-    tileable = True
+    tileable = takes_stacks = takes_centre = True
 
     @property
     def scales(self) -> Sequence[float]:
@@ -42,16 +42,36 @@ class RingOperator(PatternOperator):
         if len(set(self.scales)) < len(self.scales):
             raise InputError("radii must differ from each other")
 
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
+        """The code maps, given the means of each image if the operator needs them."""
+        raise NotImplementedError
+
+    def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> Sequence[Means]:
+        """For each image; by default of its pixels and of their squares."""
+        return canvas.power_sums(canvas.image, counted, squares=True)
+
+    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
+        return self.sums_on(self.canvas(image, centre), counted)[0]
+
+    def codes(
+        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        image = np.asarray(image)
+        if image.ndim == 3 and image.itemsize >= 4 and image.dtype != np.float64 and len(image) > 1:
+            # How these types are widened depends on their values, which must be each image's own.
+            alone = [self.codes(each, means, None if centre is None else centre[at]) for at, each in enumerate(image)]
+            return list(map(np.stack, zip(*alone, strict=True)))
+        canvas = self.canvas(image, centre)
+        if means is not None or not self.needs_means:
+            return self.codes_on(canvas, [means or ()] * canvas.count)
+        pixels = math.prod(canvas.shape[-2:])
+        return self.codes_on(canvas, [[total / pixels for total in sums] for sums in self.sums_on(canvas, None)])
+
     def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
         # The kernels trust the margin to cover the rings, so parameters set by hand are checked here too.
         if min(self.scales) <= 0:
             self.validate()
         return Canvas(image, self.margin, centre)
-
-    def own_means(self, image: np.ndarray, **channels: np.ndarray | None) -> Means:
-        """The first pass, for a call of ``codes`` that was given no means."""
-        pixels = math.prod(self.canvas(image).shape)
-        return [total / pixels for total in self.sums(image, None, **channels)]
 
 
 def variance_from(means: Means) -> float:

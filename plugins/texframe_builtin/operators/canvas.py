@@ -1,82 +1,53 @@
-"""An image in the forms that the kernels read, and the kernels' results as code maps."""
+"""An image, or a stack of them, in the forms that the kernels read; and the kernels' results as code maps."""
 
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from texframe import ImageError
 from texframe_builtin.operators.mappings import Mapping
+from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
 from texframe_builtin.operators.rings import Ring, kernel
 
-# The relative difference that is still a tie: a few roundings of single-precision pixels, or else of our own sums.
-SINGLE_PRECISION = 3 * 2.0**-23
-DOUBLE_PRECISION = 32 * 2.0**-52
-# A mean gathers the rounding errors of a long sum.
-MEAN_PRECISION = 1e-12
 
-
+@cache
 def unsigned_type(values: int) -> np.dtype:
     return np.min_scalar_type(values - 1)
 
 
-def as_grey_array(image: np.ndarray) -> np.ndarray:
-    image = np.asarray(image)
-    if image.ndim != 2 or image.dtype.kind not in "buif":
+def _as_stack(image: np.ndarray) -> np.ndarray:
+    if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ImageError(f"an operator codes a 2-D array of numbers, not {image.dtype} of shape {image.shape}")
-    return image.view(np.uint8) if image.dtype == bool else image
-
-
-def _unrounded(image: np.ndarray) -> np.ndarray:
-    """Single-precision pixels that stand for 8- or 16-bit levels, as those levels in double precision.
-
-    Their rounding errors are then gone, and with them the few near-ties that would fall differently.
-    """
-    for scale in (1, 65535):
-        for part in (image[len(image) // 2], image):  # one row rules most images out
-            levels = part * np.float64(scale)
-            whole = np.rint(levels)
-            if not (np.abs(whole).max() <= 65535 and (np.abs(levels - whole) <= SINGLE_PRECISION * np.abs(whole)).all()):
-                break
-        else:
-            return whole / scale
-    return image
-
-
-def _above(values: np.ndarray, least: Any) -> np.ndarray:
-    """For integers, the difference wraps round to the right unsigned value."""
-    if values.dtype.kind == "f":
-        return values - np.float64(least)
-    return (values - least).view(f"u{values.itemsize}")
+    stack = image if image.ndim == 3 else image[None]
+    return stack.view(np.uint8) if stack.dtype == bool else stack
 
 
 class Canvas:
-    """A grey image within a margin. Methods return flat arrays that run over the frame, for `fold` or `shaped`."""
+    """Grey images of one size, within a margin. Patterns are flat arrays over the frame, for `fold` or `shaped`."""
 
     def __init__(self, image: np.ndarray, margin: int, centre: np.ndarray | None = None) -> None:
-        self.image = as_grey_array(image)
-        self.centre = self.image if centre is None else as_grey_array(centre)
-        height, width = self.image.shape
+        image = np.asarray(image)
+        planes = [_as_stack(np.asarray(plane)) for plane in (image, centre) if plane is not None]
+        self.count, height, width = planes[0].shape
         if min(height, width) <= 2 * margin:
             side = 2 * margin + 1
             raise ImageError(f"{width}×{height} pixels is smaller than the operator, which needs {side}×{side}")
-        if (self.centre.shape, self.centre.dtype) != (self.image.shape, self.image.dtype):
+        if (planes[-1].shape, planes[-1].dtype) != (planes[0].shape, planes[0].dtype):
             raise ImageError("the centre channel must have the image's shape and type")
-        if self.image.dtype.char == "f":
-            restored = [_unrounded(plane) for plane in (self.image, self.centre)[: 1 if centre is None else 2]]
-            if restored[0].dtype == restored[-1].dtype:
-                self.image, self.centre = restored[0], restored[-1]
-        self.margin = margin
-        self.shape = (height - 2 * margin, width - 2 * margin)
-        self.length = (self.shape[0] - 1) * width + self.shape[1]
-        self.frame = {"width": width, "start": margin * width + margin, "length": self.length}
-        kind, size = self.image.dtype.kind, self.image.itemsize
-        self.precision = SINGLE_PRECISION if kind == "f" and size <= 4 else DOUBLE_PRECISION
+        planes = unrounded(planes)
+        self.image, self.centre, self.margin, self.precision = planes[0], planes[-1], margin, precision_of(planes[0])
+        self.shape = (*image.shape[:-2], height - 2 * margin, width - 2 * margin)
+        start = margin * width + margin
+        self.length = self.image.size - 2 * start
+        self.frame = {"width": width, "step": height * width, "start": start, "length": self.length}
         # Measured from their least value, wide integers lose nothing to a large offset.
-        self.origin = min(self.image.min(), self.centre.min()) if kind in "iu" and size >= 4 else 0
+        is_wide = self.image.dtype.kind in "iu" and self.image.itemsize >= 4
+        self.origin = min(plane.min() for plane in planes) if is_wide else 0
+        self.kept: dict[Any, Any] = {}  # what an operator's first pass leaves for its second
 
     @cached_property
     def doubles(self) -> tuple[np.ndarray, np.ndarray]:
@@ -90,65 +61,63 @@ class Canvas:
     def negative(self) -> bool:
         return self.image.dtype.kind != "u" and not self.image.min() >= self.origin
 
-    def flat(self, plane: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        if plane.dtype != np.uint8:
-            return np.ascontiguousarray(_above(plane, self.origin) if self.origin else plane, dtype).reshape(-1)
-        wide = np.empty(plane.size, dtype)
-        kernel.widen(wide, plane if plane.strides[1] == 1 else np.ascontiguousarray(plane))
+    def is_eight_bit(self, ring: Ring) -> bool:
+        return ring.diagonal is not None and self.image.itemsize == 1
+
+    def flat(self, stack: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        if stack.dtype != np.uint8:
+            return np.ascontiguousarray(above(stack, self.origin) if self.origin else stack, dtype).reshape(-1)
+        wide = np.empty(stack.size, dtype)
+        kernel.widen(wide, stack if stack.strides[2] == 1 else np.ascontiguousarray(stack))
         return wide
 
     def new_bits(self, ring: Ring) -> np.ndarray:
         return np.empty(self.length, unsigned_type(2**ring.points))
 
+    def weights(self, counted: np.ndarray | None) -> np.ndarray:
+        """1 at the pixels that count."""
+        if "weights" not in self.kept:
+            self.kept["weights"] = np.zeros(self.length, np.uint8)
+            self.shaped(self.kept["weights"])[:] = 1 if counted is None else counted
+        return self.kept["weights"]
+
     def signs(self, ring: Ring) -> np.ndarray:
         """Bit p is set where sample p ≥ centre."""
         bits = self.new_bits(ring)
-        if ring.diagonal and self.image.itemsize == 1:
+        if self.is_eight_bit(ring):
             kernel.eight_bit_signs(self.frame, ring.diagonal, *self.shorts, bits)
         else:
-            kernel.centre_bits(*self._sampling(ring), bits, None, None, 0, False)
+            kernel.centre_bits(*self._sampling(ring), bits, None, None, None, False)
         return bits
 
-    def beyond(self, ring: Ring, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-        """The samples at least ``threshold`` above the centre, and those at least as far below."""
-        upper, lower = self.new_bits(ring), self.new_bits(ring)
-        kernel.centre_bits(*self._sampling(ring), None, upper, lower, threshold * (1 - MEAN_PRECISION), True)
-        return upper, lower
+    def beyond(self, ring: Ring, thresholds: Sequence[float], signs: np.ndarray | None = None) -> list[np.ndarray]:
+        """The samples at least their image's threshold above the centre, and those at least as far below.
 
-    def signs_and_sizes(self, ring: Ring, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-        """`signs`, and the samples at least ``threshold`` from the centre."""
-        signs, upper, lower = (self.new_bits(ring) for _ in range(3))
-        kernel.centre_bits(*self._sampling(ring), signs, upper, lower, threshold * (1 - MEAN_PRECISION), False)
-        return signs, upper | lower
+        A sample that ties with the centre is neither, unless ``signs`` is given to be filled too.
+        """
+        bits = [self.new_bits(ring), self.new_bits(ring)]
+        kernel.centre_bits(*self._sampling(ring), signs, *bits, lenient(thresholds), signs is None)
+        return bits
 
-    def total_distance(self, ring: Ring, counted: np.ndarray | None) -> float:
-        weights = np.zeros(self.length, np.uint8)
-        self.shaped(weights)[:] = 1 if counted is None else counted
-        return kernel.total_distance(self.frame, ring.taps, *self.doubles, weights)
-
-    def power_sums(self, plane: np.ndarray, counted: np.ndarray | None, *, squares: bool = False) -> list[Fraction]:
-        """The sum of a plane's counted pixels, and perhaps of their squares.
+    def power_sums(self, stack: np.ndarray, counted: np.ndarray | None, *, squares: bool = False) -> list[list[Any]]:
+        """For each image, the sum of the counted pixels, and perhaps of their squares.
 
         They are taken about the least pixel and returned as fractions, so that a large offset cancels nothing.
         """
-        inner = plane[self.margin : -self.margin, self.margin : -self.margin]
-        values = inner if counted is None else inner[counted]
-        if plane.dtype == np.uint8 and not squares:
-            return [Fraction(int(values.sum(axis=-1, dtype=np.uint32 if values.shape[-1] < 2**24 else np.uint64).sum()))]
-        least = values.min() if values.size else plane.dtype.type(0)
-        rest, base = _above(values, least).astype(np.float64).reshape(-1), Fraction(*least.item().as_integer_ratio())
-        total = Fraction(rest.sum())
-        sums = [total + rest.size * base]
-        if squares:
-            sums.append(Fraction(np.square(rest, out=rest).sum()) + 2 * base * total + rest.size * base**2)
-        return sums
+        inner = stack[:, self.margin : -self.margin, self.margin : -self.margin]
+        if stack.dtype == np.uint8:
+            sums = np.zeros((self.count, 2), np.int64)
+            kernel.byte_sums(self.frame, np.ascontiguousarray(stack).reshape(-1), self.weights(counted), sums)
+            return [list(map(Fraction, own)) for own in sums[:, : 1 + squares].tolist()]
+        return [_power_sums(pixels if counted is None else pixels[counted], squares) for pixels in inner]
 
-    def reaching_mean(self, plane: np.ndarray, mean: Fraction) -> np.ndarray:
-        """1 where a pixel is at least the mean."""
-        pixels = plane.reshape(-1)[self.frame["start"] :][: self.length]
-        if plane.dtype.kind != "f":
-            return (pixels >= math.ceil(mean)).view(np.uint8)
-        return (pixels >= np.float64(mean - abs(mean) * max(self.precision, MEAN_PRECISION))).view(np.uint8)
+    def reaching_mean(self, stack: np.ndarray, means: Sequence[Any]) -> np.ndarray:
+        """1 where a pixel is at least its image's mean."""
+        if stack.dtype.kind == "f":
+            levels = np.array([mean - abs(mean) * max(self.precision, MEAN_PRECISION) for mean in means], np.float64)
+        else:
+            levels = np.array(list(map(math.ceil, means)), stack.dtype)
+        return (stack >= levels[:, None, None]).reshape(-1)[self.frame["start"] :][: self.length].view(np.uint8)
 
     def fold(self, digits: Sequence[tuple[np.ndarray, Mapping]]) -> np.ndarray:
         """The map of joint codes of several patterns, the first most significant."""
@@ -159,9 +128,8 @@ class Canvas:
 
     def shaped(self, flat: np.ndarray) -> np.ndarray:
         """A view that leaves out the margins."""
-        return np.ndarray(
-            self.shape, flat.dtype, flat.data, strides=(self.frame["width"] * flat.itemsize, flat.itemsize)
-        )
+        strides = [flat.itemsize * step for step in (self.frame["step"], self.frame["width"], 1)]
+        return np.ndarray(self.shape, flat.dtype, flat.data, strides=strides[-len(self.shape) :])
 
     def _planes(self, dtype: type) -> tuple[np.ndarray, np.ndarray]:
         image = self.flat(self.image, dtype)
@@ -169,3 +137,20 @@ class Canvas:
 
     def _sampling(self, ring: Ring) -> tuple[object, ...]:
         return self.frame, ring.taps, *self.doubles, self.precision, self.negative
+
+
+def lenient(thresholds: Sequence[float]) -> np.ndarray:
+    """Thresholds that a value equal to them reaches, whichever way a mean was rounded."""
+    return np.array(thresholds, np.float64) * (1 - MEAN_PRECISION)
+
+
+def _power_sums(values: np.ndarray, squares: bool) -> list[Fraction]:
+    least = values.min() if values.size else values.dtype.type(0)
+    if not np.isfinite(least) or (values.dtype.kind == "f" and not values.max(initial=0) < 1e150):
+        raise ImageError("has NaN, infinite or enormous pixels")
+    rest, base = above(values, least).astype(np.float64).reshape(-1), Fraction(*least.item().as_integer_ratio())
+    total = Fraction(rest.sum())
+    sums = [total + rest.size * base]
+    if squares:
+        sums.append(Fraction(np.square(rest, out=rest).sum()) + 2 * base * total + rest.size * base**2)
+    return sums

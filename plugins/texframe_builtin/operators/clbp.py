@@ -8,8 +8,9 @@ import numpy as np
 
 from texframe import Circle
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
-from texframe_builtin.operators.canvas import Canvas
+from texframe_builtin.operators.canvas import Canvas, lenient
 from texframe_builtin.operators.mappings import Mapping, mapping_of
+from texframe_builtin.operators.rings import Ring, kernel
 
 ONE_BIT = mapping_of("raw", 1)
 
@@ -57,18 +58,40 @@ class CLBP(CompletedOperator):
     radii: Radii = (1, 3)
     digit_names = ("S", "M", "C")
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
-        canvas = self.canvas(image, centre)
-        distances = [canvas.total_distance(ring, counted) / self.points for ring in self.rings]
-        return [*canvas.power_sums(canvas.centre, counted), *distances]
+    def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> list[Means]:
+        weights = canvas.weights(counted)
+        distances = np.transpose(
+            [_total_distances(canvas, ring, weights) / self.points for ring in self.rings]
+        ).tolist()
+        return [[*own, *rest] for own, rest in zip(canvas.power_sums(canvas.centre, counted), distances, strict=True)]
 
-    def codes(
-        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
-    ) -> list[np.ndarray]:
-        canvas = self.canvas(image, centre)
-        brightness, *distances = self.own_means(image, centre=centre) if means is None else means
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
+        brightness, *distances = zip(*means, strict=True)
         bright = canvas.reaching_mean(canvas.centre, brightness)
         return [
-            self.joint(canvas, *canvas.signs_and_sizes(ring, distance), bright)
-            for ring, distance in zip(self.rings, distances, strict=True)
+            self.joint(canvas, *_signs_and_large(canvas, ring, thresholds), bright)
+            for ring, thresholds in zip(self.rings, distances, strict=True)
         ]
+
+
+def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndarray:
+    """For each image, the sum of |sample − centre|."""
+    if ring.diagonal is None or not canvas.is_eight_bit(ring):
+        partial = np.zeros((canvas.count, kernel.CHUNK))
+        kernel.total_distances(canvas.frame, ring.taps, *canvas.doubles, weights, partial)
+        return partial.sum(axis=1)
+    canvas.kept[ring.taps] = canvas.new_bits(ring), np.empty((4, canvas.length), np.int16)
+    totals = np.zeros((canvas.count, 2), np.int64)
+    kernel.eight_bit_sizes(canvas.frame, ring.diagonal, *canvas.shorts, weights, *canvas.kept[ring.taps], totals)
+    return (totals[:, 0] + ring.diagonal["g"] * totals[:, 1]) / 2
+
+
+def _signs_and_large(canvas: Canvas, ring: Ring, thresholds: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    bits = canvas.new_bits(ring)
+    if not canvas.is_eight_bit(ring):
+        return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))
+    if ring.taps not in canvas.kept:
+        _total_distances(canvas, ring, np.zeros(canvas.length, np.uint8))
+    signs, sizes = canvas.kept.pop(ring.taps)
+    kernel.eight_bit_large(canvas.frame, ring.diagonal, *canvas.shorts, sizes, lenient(thresholds), bits)
+    return signs, bits

@@ -8,7 +8,8 @@ import numpy as np
 
 from texframe import Circle, InputError
 from texframe.limits import check_features
-from texframe_builtin.operators.base import Points, Radii, RingOperator, joint_names
+from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
+from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 from texframe_builtin.operators.rings import Ring, square
 
@@ -33,6 +34,7 @@ class LBP(RingOperator):
     radii: Radii = 1
     mapping: MappingName = "riu2"
     neighbourhood: Literal["circular", "square"] = "circular"
+    tile_pixels = 1_100_000  # smaller ones take so little time that threads would queue for the GIL
 
     @property
     def labels(self) -> Mapping:
@@ -52,8 +54,7 @@ class LBP(RingOperator):
         if self.neighbourhood == "square" and (self.points != 8 or any(radius % 1 for radius in self.scales)):
             raise InputError("neighbourhood=square needs points=8 and whole radii")
 
-    def codes(self, image: np.ndarray, centre: np.ndarray | None = None) -> list[np.ndarray]:
-        canvas = self.canvas(image, centre)
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         return [canvas.fold([(canvas.signs(ring), self.labels)]) for ring in self.rings]
 
     def bin_names(self, histogram: int) -> list[str]:
@@ -85,8 +86,7 @@ class MDLBP(LBP):
         super().validate()
         check_features("the joint histogram", self.bins[0])
 
-    def codes(self, image: np.ndarray, centre: np.ndarray | None = None) -> list[np.ndarray]:
-        canvas = self.canvas(image, centre)
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         return [canvas.fold([(canvas.signs(ring), self.labels) for ring in self.rings])]
 
     def bin_names(self, histogram: int) -> list[str]:

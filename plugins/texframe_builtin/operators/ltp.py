@@ -10,7 +10,7 @@ import numpy as np
 from texframe import Between, Circle, ImageError, InputError, Like
 from texframe.limits import check_features
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names, variance_from
-from texframe_builtin.operators.canvas import unsigned_type
+from texframe_builtin.operators.canvas import Canvas, unsigned_type
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 from texframe_builtin.operators.rings import kernel
 
@@ -61,18 +61,11 @@ class LTP(RingOperator):
             raise InputError(f"mapping={self.mapping} applies to binary patterns; add coding=split")
         check_features(f"a pattern of {self.points} points", self.bins[0])
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
-        canvas = self.canvas(image)
-        return canvas.power_sums(canvas.image, counted, squares=True)
-
-    def codes(
-        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
-    ) -> list[np.ndarray]:
-        canvas = self.canvas(image, centre)
-        threshold = self._grey_levels(np.asarray(image), means)
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
+        thresholds = [self._grey_levels(canvas.image, own) for own in means]
         maps = []
         for ring in self.rings:
-            upper, lower = canvas.beyond(ring, threshold)
+            upper, lower = canvas.beyond(ring, thresholds)
             if self.coding == "split":
                 maps += [canvas.fold([(bits, self.labels)]) for bits in (upper, lower)]
             else:
@@ -94,15 +87,14 @@ class LTP(RingOperator):
         bits, step = self.labels.shades(code), -0.5 if histogram % 2 else 0.5
         return [Circle(self.scales[histogram // 2], bits and [0.5 + step * bit for bit in bits])]
 
-    def _grey_levels(self, image: np.ndarray, means: Means | None) -> float:
+    def _grey_levels(self, image: np.ndarray, means: Means) -> float:
         if isinstance(self.threshold, str):
-            variance = variance_from(self.own_means(image) if means is None else means)
-            return float(self.threshold.removesuffix("sd")) * math.sqrt(variance)
+            return float(self.threshold.removesuffix("sd")) * math.sqrt(variance_from(means))
         if self.threshold is not None:
             return self.threshold
         if image.itemsize > 1:
             raise ImageError(
                 f"ltp's default threshold of {EIGHT_BIT_THRESHOLD} holds for 8-bit images only, and this one is "
-                f"{image.dtype.name}; set ltp:threshold= in its grey levels, or ltp:threshold=0.125sd"
+                f"deeper; set ltp:threshold= in its grey levels, or ltp:threshold=0.125sd"
             )
         return EIGHT_BIT_THRESHOLD

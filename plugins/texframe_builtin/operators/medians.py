@@ -1,35 +1,32 @@
 """Median filters of any depth, on the kernel's signed integer keys."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
 from texframe_builtin.operators.rings import kernel
 
+KEY_TYPES = [np.iinfo(key) for key in (np.int8, np.int16, np.int32)]
 
-def medians(image: np.ndarray, sizes: Iterable[int]) -> dict[int, np.ndarray]:
-    """The image's median in square windows of each odd size, with symmetric padding."""
-    sizes = set(sizes)
+
+def medians(stack: np.ndarray, sizes: Collection[int]) -> dict[int, np.ndarray]:
+    """Each image's median in square windows of each odd size, with symmetric padding."""
+    if not sizes:
+        return {}
     levels = None
-    if image.dtype.kind != "u" or image.itemsize > 2:
+    if stack.dtype.kind != "u" or stack.itemsize > 2:
         # A median commutes with any increasing function, so the ranks of the values will do.
-        levels, ranks = np.unique(image, return_inverse=True)
-        image = ranks.reshape(image.shape)
-    n_bits = int(image.max()).bit_length()
-    key_type = next(
-        key for key in ("i1", "i2", "i4") if n_bits <= 8 * int(key[1]) and max(sizes) ** 2 <= np.iinfo(key).max
-    )
-    lowest = np.iinfo(key_type).min
-    pad = max(sizes) // 2
-    padded = np.pad(image.astype(key_type) ^ lowest, pad, mode="symmetric")
-    (height, width), stride = image.shape, padded.shape[1]
+        levels, ranks = np.unique(stack, return_inverse=True)
+        stack = ranks.reshape(stack.shape)
+    n_bits, pad = int(stack.max()).bit_length(), max(sizes) // 2
+    key = next(key for key in KEY_TYPES if n_bits <= key.bits and max(sizes) ** 2 <= key.max)
+    padded = np.pad(stack.astype(key.dtype, order="C") ^ key.min, [(0, 0), (pad, pad), (pad, pad)], mode="symmetric")
+    (_, height, width), stride = stack.shape, padded.shape[2]
     filtered = {}
     for size in sizes:
-        keys = np.empty((height, stride), key_type)
-        corner = (pad - size // 2) * (stride + 1)
-        kernel.median(
-            keys.reshape(-1)[: keys.size - 2 * pad], padded.reshape(-1)[corner:], stride, size, lowest, n_bits
-        )
-        values = (keys[:, :width] ^ lowest).view(f"u{keys.itemsize}")
-        filtered[size] = values.astype(image.dtype, copy=False) if levels is None else levels[values]
+        keys, corner = np.empty_like(padded), (pad - size // 2) * (stride + 1)
+        out = keys.reshape(-1)[: keys.size - 2 * pad * (stride + 1)]
+        kernel.median(out, padded.reshape(-1)[corner:], stride, size, key.min, n_bits)
+        values = (keys[:, :height, :width] ^ key.min).view(f"u{keys.itemsize}")
+        filtered[size] = values.astype(stack.dtype, copy=False) if levels is None else levels[values]
     return filtered

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from texframe import Between, InputError
 from texframe_builtin.operators.base import Means, Points
+from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.clbp import CompletedOperator
 from texframe_builtin.operators.medians import medians
 from texframe_builtin.operators.rings import circle, kernel
@@ -46,20 +47,17 @@ class MRELBP(CompletedOperator):
         if list(self.scales) != sorted(self.scales):
             raise InputError("radii must rise, since each circle is compared with the one inside it")
 
-    def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
-        canvas = self.canvas(image, centre)
-        return canvas.power_sums(medians(canvas.centre, [CENTRE_WINDOW])[CENTRE_WINDOW], counted)
+    def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> list[list[Any]]:
+        canvas.kept["medians"] = medians(canvas.centre, [CENTRE_WINDOW])
+        return canvas.power_sums(canvas.kept["medians"][CENTRE_WINDOW], counted)
 
-    def codes(
-        self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
-    ) -> list[np.ndarray]:
-        canvas = self.canvas(image, centre)
-        (brightness,) = self.own_means(image, centre=centre) if means is None else means
-        sizes = [CENTRE_WINDOW, *self.windows]
-        filtered = medians(canvas.image, sizes)
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
+        sizes, is_grey = {CENTRE_WINDOW, *self.windows}, canvas.centre is canvas.image
         # Under opponent colour, the centre's channel gives the inner side of every radial comparison.
-        inside = filtered if centre is None else medians(canvas.centre, sizes[:-1])
-        bright = canvas.reaching_mean(inside[CENTRE_WINDOW], brightness)
+        inside = canvas.kept.get("medians", {})
+        inside |= medians(canvas.centre, sizes - inside.keys())
+        filtered = inside if is_grey else medians(canvas.image, sizes)
+        bright = canvas.reaching_mean(inside[CENTRE_WINDOW], [own[0] for own in means])
         inner_ring, inner = circle(self.points, 0), canvas.flat(inside[CENTRE_WINDOW])
         maps = []
         for ring, size in zip(self.rings, self.windows, strict=True):
@@ -67,5 +65,5 @@ class MRELBP(CompletedOperator):
             rings = (ring.taps, outer, inner_ring.taps, inner)
             kernel.radial_bits(canvas.frame, *rings, canvas.precision, canvas.negative, *bits)
             maps.append(self.joint(canvas, *bits, bright))
-            inner_ring, inner = ring, outer if centre is None or size not in inside else canvas.flat(inside[size])
+            inner_ring, inner = ring, outer if is_grey else canvas.flat(inside[size])
         return maps

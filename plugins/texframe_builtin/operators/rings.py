@@ -20,9 +20,10 @@ SQUARE = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
 class Ring(NamedTuple):
     points: int
     taps: Any
-    diagonal: dict[str, int] | None  # the constants of _eight_bit.pxi, where it applies
+    diagonal: dict[str, float] | None  # the constants of _eight_bit.pxi, where it applies
 
 
+@lru_cache(256)
 def margin_of(radius: float) -> int:
     return max(1, math.ceil(Decimal(str(radius)) - ON_PIXEL))
 
@@ -45,7 +46,16 @@ def square(radius: int) -> Ring:
     """The corners and mid-sides of a square; at radius 1, the original 3×3 operator."""
     taps = kernel.Ring([[(row * radius, column * radius, 1.0)] for row, column in SQUARE])
     # A corner is the far pixel of its cell: twice it is 2·near + 2·bend + 2·slope.
-    corner = {"k": radius - 1, "bend_in_whole": 2, "bend_in_slope": 0, "units": 2, "coarse": 0, "fine": 0}
+    corner = {
+        "k": radius - 1,
+        "bend_in_whole": 2,
+        "bend_in_slope": 0,
+        "units": 2,
+        "coarse": 0,
+        "fine": 0,
+        "rough": 0,
+        "g": 0,
+    }
     return Ring(8, taps, {"radius": radius, **corner})
 
 
@@ -70,18 +80,25 @@ def _between(position: Decimal) -> list[tuple[int, Decimal]]:
     return [(near, 1 - share), (near + (1 if position > 0 else -1), share)]
 
 
-def _diagonal(radius: int) -> dict[str, int] | None:
+def _diagonal(radius: int) -> dict[str, float] | None:
     k = math.isqrt(radius * radius // 2)
     steepest = 510 * (1 + 2 * k)
-    if steepest >= 2**14:
+    if steepest >= 2**13:  # four slopes are summed in 16 bits
         return None
-    twice_f = radius * math.sqrt(2) - 2 * k
-    units = round(twice_f)
-    coarse = round((twice_f - units) * 2**14)
-    fine = round((twice_f - units - coarse / 2**14) * 2**30)
-    slopes = np.arange(-steepest, steepest + 1, dtype=np.int64)
-    # Doubles settle these floors: at this size, slope·2f is never within 1e-7 of an integer.
-    if not np.array_equal(slopes * (units * 2**30 + coarse * 2**16 + fine) >> 30, np.floor(slopes * twice_f)):
+    units = round(radius * math.sqrt(2)) - 2 * k
+    g = float(Context(prec=40).sqrt(2 * radius**2) - 2 * k - units)
+    coarse = round(g * 2**14)
+    fine = round((g - coarse / 2**14) * 2**30)
+    rough, slopes = round(g * 2**16), np.arange(-steepest, steepest + 1, dtype=np.int64)
+    # Doubles settle these floors: at this size, g·slope is never within 1e-7 of an integer.
+    floors = np.floor(g * slopes)
+    if not np.array_equal(slopes * (coarse * 2**16 + fine) >> 30, floors):
         return None
     bends = {"bend_in_whole": radius * radius - 2 * k * k, "bend_in_slope": 2 * k}
-    return {"radius": radius, "k": k, **bends, "units": units, "coarse": 4 * coarse, "fine": fine}
+    fraction = {
+        "coarse": 4 * coarse,
+        "fine": fine,
+        "rough": rough * np.array_equal(slopes * rough >> 16, floors),
+        "g": g,
+    }
+    return {"radius": radius, "k": k, "units": units, **bends, **fraction}

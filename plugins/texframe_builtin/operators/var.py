@@ -8,7 +8,8 @@ import numpy as np
 
 from texframe import Between
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, variance_from
-from texframe_builtin.operators.rings import kernel
+from texframe_builtin.operators.canvas import Canvas
+from texframe_builtin.operators.rings import Ring, kernel
 
 # The bins' edges, as powers of two times the image's variance. They are not round, so no simple image sits on one.
 LOWEST_EDGE, HIGHEST_EDGE = -8.87, 1.63
@@ -34,6 +35,7 @@ class VAR(RingOperator):
     radii: Radii = (1, 3)
     levels: Annotated[int, Between(3, 256)] = 16
     needs_means = True
+    takes_centre = False
 
     @property
     def bins(self) -> Sequence[int]:
@@ -42,24 +44,22 @@ class VAR(RingOperator):
     def variances(self, image: np.ndarray) -> list[np.ndarray]:
         """For each radius, the variance of every pixel's samples, in squared grey levels."""
         canvas = self.canvas(image)
-        maps = [np.empty(canvas.length) for _ in self.scales]
-        for ring, out in zip(self.rings, maps, strict=True):
-            kernel.ring_variance(canvas.frame, ring.taps, canvas.doubles[0], canvas.precision, canvas.negative, out)
+        return [canvas.shaped(_variances(canvas, ring)) for ring in self.rings]
+
+    def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
+        edges = np.outer(
+            list(map(variance_from, means)), np.logspace(LOWEST_EDGE, HIGHEST_EDGE, self.levels - 1, base=2)
+        )
+        maps = [np.empty(canvas.length, np.uint8) for _ in self.scales]
+        for ring, levels in zip(self.rings, maps, strict=True):
+            kernel.levels_above(canvas.frame, _variances(canvas, ring), edges, levels)
         return list(map(canvas.shaped, maps))
-
-    def sums(self, image: np.ndarray, counted: np.ndarray | None) -> Means:
-        canvas = self.canvas(image)
-        return canvas.power_sums(canvas.image, counted, squares=True)
-
-    def codes(self, image: np.ndarray, means: Means | None = None) -> list[np.ndarray]:
-        overall = variance_from(self.own_means(image) if means is None else means)
-        edges = overall * np.logspace(LOWEST_EDGE, HIGHEST_EDGE, self.levels - 1, base=2)
-        maps = []
-        for variances in self.variances(image):
-            maps.append(np.zeros(variances.shape, np.uint8))
-            for edge in edges:
-                maps[-1] += (variances > edge).view(np.uint8)
-        return maps
 
     def bin_names(self, histogram: int) -> list[str]:
         return [f"r{self.scales[histogram]:g}_level{level}" for level in range(self.levels)]
+
+
+def _variances(canvas: Canvas, ring: Ring) -> np.ndarray:
+    out = np.empty(canvas.length)
+    kernel.ring_variance(canvas.frame, ring.taps, canvas.doubles[0], canvas.precision, canvas.negative, out)
+    return out
