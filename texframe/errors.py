@@ -1,6 +1,6 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -14,11 +14,11 @@ class ImageError(InputError):
 
 
 class BadImages(InputError):
-    """Every image of a job that could not be used, in ``problems``."""
+    """Every image of a job that could not be used, in ``problems``, out of ``total``."""
 
-    def __init__(self, problems: Sequence[str]) -> None:
-        super().__init__(problems)
-        self.problems = list(problems)
+    def __init__(self, problems: Iterable[str], total: int) -> None:
+        self.problems, self.total = list(problems), total
+        super().__init__(self.problems, total)
 
     def __str__(self) -> str:
         if len(self.problems) == 1:

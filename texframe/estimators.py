@@ -133,7 +133,7 @@ class TextureFeatures(TransformerMixin, _TextureEstimator):
         with using_threads(self.n_jobs):
             features, problems = extract_layout(as_sources(X), masks, self.layout_, self.norm)
         if problems:
-            raise BadImages(list(problems.values()))
+            raise BadImages(problems.values(), len(features) + len(problems))
         vectors = features.reshape(len(features), self.layout_.n_parts * self.layout_.n_features)
         return vectors if self.scaling_ is None else self.scaling_.apply(vectors)
 

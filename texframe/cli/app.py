@@ -1,5 +1,6 @@
 """Puts the commands together, and turns errors into one line and an exit status."""
 
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -57,10 +58,7 @@ def execute(arguments: Sequence[str] | None = None) -> object:
     except SystemExit as stop:
         return stop.code or 0
     except BadImages as error:
-        for problem in error.problems:
-            note(problem, "Error")
-        if len(error.problems) > 1:
-            note(f"{len(error.problems)} images cannot be used; --skip-bad goes on without them", "Error")
+        _list_bad_images(error)
     except InputError as error:
         note(str(error), "Error")
     except MemoryError:
@@ -68,3 +66,15 @@ def execute(arguments: Sequence[str] | None = None) -> object:
     except OSError as error:
         note(f"{error.filename}: {error.strerror}" if error.filename else str(error), "Error")
     return USAGE_ERROR
+
+
+def _list_bad_images(error: BadImages) -> None:
+    """Every file by name; but if not one image was usable, an option is the likelier fault and one line will do."""
+    first, *others = error.problems
+    if others and len(error.problems) == error.total and len({re.sub(r".*: |\d", "", each) for each in error.problems}) == 1:
+        note(f"{first}; likewise the {len(others):,} other images", "Error")
+        return
+    for problem in error.problems:
+        note(problem, "Error")
+    if others:
+        note(f"{len(error.problems)} images cannot be used; --skip-bad goes on without them", "Error")

@@ -36,7 +36,7 @@ def extract(
     with working(jobs, scheduler):
         features, problems = extract_layout(dataset.images, dataset.masks, layout, norm)
     if problems and (not skip_bad or len(problems) == len(dataset)):
-        raise BadImages(list(problems.values()))
+        raise BadImages(problems.values(), len(dataset))
     if problems:
         tell(f"skipped {problem}" for problem in problems.values())
         dataset = dataset.subset([image for image in range(len(dataset)) if image not in problems])

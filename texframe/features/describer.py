@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.contracts import Descriptor, PatternOperator, Splitter
-from texframe.data.pictures import Picture, Source, in_bands, load_picture
+from texframe.data.pictures import Picture, in_bands
 from texframe.errors import ImageError, InputError, blame
 from texframe.features.coding import Coder, Tile, blanked, checked_codes, count_codes
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
+from texframe.features.runs import Item, read_runs
 from texframe.parallel import parallel_map
 
 MAX_CACHED_PARTS, MAX_CACHED_PIXELS = 32, 2**20
@@ -32,12 +33,6 @@ class Batch(NamedTuple):
     digests: list[bytes]
     problems: dict[int, str]
     seconds: Counter[object]  # spent on each operator
-
-
-class Item(NamedTuple):
-    source: Source
-    mask: Source | None
-    may_train: bool  # an image that is only ever tested needs no copies
 
 
 class _Target(NamedTuple):
@@ -73,34 +68,17 @@ class Describer:
             for layout, shape in zip(self.layouts, shapes, strict=True)
         ]
         batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {}, Counter())
-        run: list[Picture] = []
-        for position, (source, mask, _) in enumerate(items):
-            try:
-                picture = load_picture(source, mask, grey=self.grey)
-            except ImageError as error:
-                batch.problems[position] = str(error)
-                self._describe_run(batch, items, position, run)
-                continue
+        for rows, run in read_runs(items, self.run_pixels, self.grey, batch.problems):
             if self.wants_digests:
-                batch.digests[position] = picture.digest()
-            if run and not _can_follow(run, picture, self.run_pixels):
-                self._describe_run(batch, items, position, run)
-            run.append(picture)
-            del picture
-            if 2 * run[0].planes[0].size > self.run_pixels:  # too large to share a tile, so not worth holding on to
-                self._describe_run(batch, items, position + 1, run)
-        self._describe_run(batch, items, count, run)
+                batch.digests[rows] = map(Picture.digest, run)
+            self._describe_run(batch, items, rows, run)
         for layout, values, present in tables:
             values[~present] = 0
             for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
                 batch.problems.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
         return batch
 
-    def _describe_run(self, batch: Batch, items: Sequence[Item], stop: int, run: list[Picture]) -> None:
-        """Describe, and then forget, the like pictures that end before position ``stop``."""
-        if not run:
-            return
-        rows = slice(stop - len(run), stop)
+    def _describe_run(self, batch: Batch, items: Sequence[Item], rows: slice, run: list[Picture]) -> None:
         batch.sizes[rows] = run[0].shape
         for (bands, copy), jobs in self.plan.items():
             try:
@@ -115,12 +93,11 @@ class Describer:
                     batch.seconds[member, bands, copy] += perf_counter() - started  # type: ignore[assignment]
             except ImageError as error:
                 if copy == ORIGINAL:
-                    batch.problems.update(dict.fromkeys(range(rows.start, stop), str(error)))
+                    batch.problems.update(dict.fromkeys(range(rows.start, rows.stop), str(error)))
                 # Where only a copy is missing, training does without it.
                 for targets in jobs.values():
                     for target in targets:
                         batch.tables[target.table].present[rows] = False
-        run.clear()
 
     def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
         member = targets[0].block.member
@@ -234,9 +211,3 @@ def _stacked(planes: list[np.ndarray]) -> np.ndarray:
 
 def _stack_pixels(member: PatternOperator | Descriptor) -> int:
     return member.tile_pixels if isinstance(member, PatternOperator) and member.takes_stacks else 0
-
-
-def _can_follow(run: list[Picture], picture: Picture, pixels: int) -> bool:
-    first, this = run[0].planes[0], picture.planes[0]
-    is_alike = first.shape == this.shape and first.dtype == this.dtype and len(run[0].planes) == len(picture.planes)
-    return is_alike and picture.mask is None and run[0].mask is None and (len(run) + 1) * this.size <= pixels

@@ -53,7 +53,7 @@ def extract(
     with using_threads(n_jobs):
         features, problems = extract_layout(sources, masks, layout, norm)
     if problems:
-        raise BadImages(list(problems.values()))
+        raise BadImages(problems.values(), len(sources))
     return features
 
 

@@ -14,8 +14,9 @@ import numpy as np
 
 from texframe.data.pictures import Images, Masks, Source, as_masks, is_path, name_of
 from texframe.errors import BadImages, InputError
-from texframe.features.describer import Batch, Describer, Item, Table, value_type
+from texframe.features.describer import Batch, Describer, Table, value_type
 from texframe.features.layout import Layout, identity
+from texframe.features.runs import Item
 from texframe.limits import check_table
 from texframe.parallel import distributed_map, on_cluster, thread_count
 from texframe.progress import stage
@@ -99,7 +100,7 @@ class Described:
 
     def raise_problems(self) -> None:
         if self.problems:
-            raise BadImages(list(self.problems.values()))
+            raise BadImages(self.problems.values(), len(self.sizes))
 
     def only(self, positions: np.ndarray, layouts: Sequence[Layout]) -> "Described":
         """A copy that holds just these images and layouts."""

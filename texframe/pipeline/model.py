@@ -119,14 +119,14 @@ class Model:
         return scores if self.sharpness is None else probabilities(scores, self.sharpness)
 
     def _all(self, images: Images, masks: Masks, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-        sources, bad = as_sources(images), {}
+        sources, bad = as_sources(images), dict[int, str]()
         winners, scores = np.empty(len(sources), int), np.empty((len(sources), len(self.classes_)))
         with using_threads(n_jobs):
             for _, outcome, problems in self._stream(sources, masks, None):
                 winners[outcome.positions], scores[outcome.positions] = outcome.winners, outcome.scores
                 bad |= problems
         if bad:
-            raise BadImages(list(bad.values()))
+            raise BadImages(bad.values(), len(sources))
         return winners, scores
 
     def _stream(

@@ -70,13 +70,18 @@ class _Problem:
         return _Problem(self.X[rows], self.y[rows] if y is None else y, self.kernel, self.gamma, gram)
 
     def path(self, train: np.ndarray, test: np.ndarray, costs: np.ndarray) -> Iterator[np.ndarray]:
-        fold, is_final = self.within(train), False
-        across = None if self.gram is None else self.gram[test].take(train, axis=1)
+        is_final = False
         for cost in costs:
             if not is_final:
-                rule, support, is_final = fold.solve(cost)
-                scores = rule.scores(self.X[test]) if across is None else rule.pair_scores(across.take(support, axis=1))
-            yield scores.argmax(axis=1)
+                predicted, is_final = self._held_out(train, test, cost)
+            yield predicted
+
+    def _held_out(self, train: np.ndarray, test: np.ndarray, cost: float) -> tuple[np.ndarray, bool]:
+        """The fold's kernel matrix is cut out anew for each cost: five of them would take much more memory than time."""
+        rule, support, is_final = self.within(train).solve(cost)
+        if self.gram is None:
+            return rule.scores(self.X[test]).argmax(axis=1), is_final
+        return rule.pair_scores(self.gram[test].take(train[support], axis=1)).argmax(axis=1), is_final
 
     def solve(self, cost: float) -> tuple[DecisionRule, np.ndarray, bool]:
         """The rule, its support rows, and whether no weight is at its bound, so that no higher cost can change it."""
@@ -96,7 +101,9 @@ class _Problem:
                 f"{len(self.y):,}; use fewer parts, or the linear or rbf kernel"
             )
         classes, kernel = len(bounds), self.kernel if self.gram is None else "precomputed"
-        svc = SVC(kernel=kernel, gamma=self.gamma, random_state=0)
+        # Unscaled features that overlap can keep LIBSVM busy for hours. Normalised ones need a few steps a row.
+        steps = 100_000 + 200 * int(np.bincount(self.y).max())
+        svc = SVC(kernel=kernel, gamma=self.gamma, max_iter=steps, random_state=0)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             svc.fit(self.X if self.gram is None else self.gram, self.y, sample_weight=bounds[self.y])
         # LIBSVM leaves out each vector's own class from its column, and scikit-learn flips the signs for two classes.

@@ -1,0 +1,123 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
+from sklearn.metrics.pairwise import additive_chi2_kernel, chi2_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import texframe
+from texframe_builtin.classifiers import svm, tuning
+
+
+def create(spec):
+    return texframe.get_registry().create("classifier", spec)
+
+
+def problem(classes=4, each=20, features=12, seed=0):
+    """Training rows, their classes, and new rows; the classes overlap."""
+    rng = np.random.default_rng(seed)
+    centres, y = rng.random((classes, features)), rng.permutation(np.arange(classes * each) % classes)
+    return np.abs(centres[y] + rng.normal(0, 0.4, (len(y), features))) / 3, y, rng.random((300, features)) / 3
+
+
+@pytest.mark.parametrize("gram_rows", [6000, 45])
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize(
+    ("name", "kernel"),
+    [("linear", "linear"), ("rbf", "rbf"), ("chi2", lambda a, b: chi2_kernel(a, b, gamma=2)), ("intersection", lambda a, b: np.minimum(a[:, None], b).sum(axis=2))],
+)
+def test_svm_predicts_as_svc_does(name, kernel, classes, gram_rows, monkeypatch):
+    monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
+    X, y, new = problem(classes)
+    expected = SVC(C=5, kernel=kernel, gamma=2, break_ties=True).fit(X, y).predict(new)
+    assert np.mean(create(f"svm:C=5:kernel={name}:gamma=2").fit(X, y).predict(new) == expected) > 0.99
+
+
+@pytest.mark.parametrize(("classes", "each", "gram_rows"), [(30, 3, 6000), (3, 30, 10)])
+def test_svm_with_many_classes_or_no_kernel_matrix(classes, each, gram_rows, monkeypatch):
+    monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
+    X, y, new = problem(classes, each)
+    expected = SVC(C=50, kernel="linear", break_ties=True).fit(X, y).predict(new)
+    assert np.mean(create("svm:C=50").fit(X, y).predict(new) == expected) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("name", "theirs"), [("svm", SVC(kernel="linear", break_ties=True)), ("linear-svm", LinearSVC(dual=False))])
+def test_the_tuned_cost_is_a_grid_searchs(name, theirs, seed):
+    X, y, _ = problem(seed=seed)
+    X, y = X[y.argsort(kind="stable")], np.sort(y)
+    folds = [tuple(split) for split in texframe.grouped_folds(y)]
+    search = GridSearchCV(theirs, {"C": np.logspace(-1.1, 3.1, 8)}, cv=folds).fit(X, y)
+    first_best = search.cv_results_["mean_test_score"].round(9).argmax()
+    assert create(name).fit(X, y).best_params_["C"] == pytest.approx(search.param_grid["C"][first_best])
+
+
+def test_the_cost_is_fixed_where_no_fold_is_possible():
+    X, y, _ = problem(each=1)
+    assert create("svm").fit(X, y).best_params_["C"] == tuning.UNTUNED_COST
+
+
+@pytest.mark.parametrize("max_rows", [3000, 70])
+def test_tuning_keeps_a_groups_rows_together(max_rows, monkeypatch):
+    monkeypatch.setattr(tuning, "MAX_ROWS", max_rows)
+    groups, seen = np.arange(24).repeat(9), []
+
+    def path_over(rows):
+        def path(train, test, costs):
+            seen.append((set(groups[rows[train]]), set(groups[rows[test]])))
+            yield groups[rows[test]] // 8
+
+        return path
+
+    tuning.choose_cost(groups // 8, groups, 0, path_over)
+    assert len(seen) == 5
+    assert all(not train & test and len(train | test) == 24 for train, test in seen)
+
+
+@pytest.mark.parametrize("spec", ["svm", "svm:C=1", "linear-svm", "lda"])
+def test_a_rare_class_does_not_vanish(spec):
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [300, 6])
+    fitted = create(spec).fit(rng.normal(y[:, None] * 0.12, 0.1, (306, 5)), y)
+    assert fitted.predict(rng.normal(0.12, 0.1, (200, 5))).mean() > 0.6
+
+
+@pytest.mark.parametrize("spec", ["svm", "linear-svm", "lda"])
+def test_memory_is_not_quadratic_in_the_rows(spec):
+    y = np.arange(100_000) % 4
+    X = np.eye(4)[y] + np.random.default_rng(0).normal(0, 0.05, (len(y), 4))
+    tracemalloc.start()
+    fitted = create(spec).fit(X, y, groups=np.arange(len(y)) % 1000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 400e6
+    assert fitted.score(X, y) == 1
+
+
+@pytest.mark.parametrize("features", [12, 200])
+def test_lda_is_the_textbooks_with_ledoit_and_wolfs_shrinkage(features):
+    X, y, new = problem(features=features)
+    X *= np.linspace(0.2, 3, features)
+    means = np.stack([X[y == label].mean(axis=0) for label in range(4)])
+    residuals, fitted = X - means[y], create("lda").fit(X, y)
+    shrinkage = ledoit_wolf_shrinkage(residuals, assume_centered=True)
+    precision, offsets = np.linalg.inv(shrunk_covariance(np.cov(residuals.T, bias=True), shrinkage)), new[:, None] - means
+    assert fitted.best_params_["shrinkage"] == pytest.approx(shrinkage)
+    np.testing.assert_array_equal(fitted.predict(new), (offsets @ precision * offsets).sum(axis=2).argmin(axis=1))
+
+
+@pytest.mark.parametrize(("k", "classes"), [(1, 4), (5, 2)])
+def test_knn_by_chi_square(k, classes):
+    X, y, new = problem(classes)
+    X[X < 0.1], new[new < 0.1] = 0, 0
+    theirs = KNeighborsClassifier(k, metric="precomputed").fit(-additive_chi2_kernel(X), y)
+    np.testing.assert_array_equal(create(f"knn:k={k}").fit(X, y).predict(new), theirs.predict(-additive_chi2_kernel(new, X)))
+
+
+@pytest.mark.filterwarnings("ignore:Solver terminated early")
+@parametrize_with_checks([create(spec) for spec in ("svm", "svm:kernel=chi2:C=10", "linear-svm:C=1", "lda", "knn:k=3")])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)

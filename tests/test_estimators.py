@@ -1,0 +1,98 @@
+"""texframe inside scikit-learn."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+import texframe
+from texframe import InputError, TextureClassifier, TextureFeatures
+from texframe_builtin.operators.lbp import LBP
+from texframe_builtin.splitters.grids import Local
+
+
+def test_stacks_lists_paths_and_series_are_the_same_images(textures, folders):
+    paths = [folders / label / f"{at:02}.png" for at, label in enumerate(textures.labels)]
+    expected = texframe.extract(textures.images, "lbp")
+    for images in (np.stack(textures.images), paths, np.array(paths, str), pd.Series(paths, index=range(40, 0, -1)), iter(paths)):
+        np.testing.assert_array_equal(TextureFeatures("lbp").fit(paths).transform(images), expected)
+
+
+def test_a_pipeline_cross_validates_on_a_ragged_list(textures):
+    ragged = [image[: 60 + at % 20] for at, image in enumerate(textures.images)]
+    assert cross_val_score(make_pipeline(TextureFeatures("lbp:radii=1,3"), SVC(C=100)), ragged, textures.labels).mean() > 0.9
+
+
+@pytest.mark.parametrize("operator", ["lbp", LBP()])
+def test_a_grid_search_reaches_into_specs_and_objects(operator, textures):
+    grid = {"operator__radii": [(1,), (1, 3)], "classifier__C": [10]}
+    search = GridSearchCV(TextureClassifier(operator), grid, cv=2, error_score="raise").fit(textures.images, textures.labels)
+    assert search.best_estimator_.operator.radii == search.best_params_["operator__radii"]
+    assert search.best_estimator_.model_.specs["classifier"] == "svm:C=10"
+    assert search.best_score_ > 0.9
+    assert operator in ("lbp", LBP())
+
+
+def test_bad_parameters_fail_at_fit_and_not_before(textures):
+    estimator = clone(TextureFeatures("lbp").set_params(operator__radii=-1))
+    with pytest.raises(InputError, match="radii must be"):
+        estimator.fit(textures.images)
+    with pytest.raises(NotFittedError):
+        TextureClassifier().predict(textures.images)
+
+
+@pytest.mark.parametrize("labels", [np.arange(40) // 10 * 7, np.arange(40) < 10, pd.Series(list("wxyz") * 10).sort_values()])
+def test_objects_as_components_and_labels_of_any_type(labels, textures):
+    steps = {"splitter": Local(4), "selector": SelectKBest(k=8), "classifier": LogisticRegression(C=100)}
+    fitted = clone(TextureClassifier(LBP(radii=[1, 2]), **steps)).fit(textures.images, labels)
+    restored = pickle.loads(pickle.dumps(fitted))
+    np.testing.assert_array_equal(restored.predict_proba(textures.images), fitted.predict_proba(textures.images))
+    assert restored.score(textures.images, labels) > 0.9
+    assert not hasattr(steps["classifier"], "coef_")
+
+
+def test_pandas_output_names_radius_pattern_and_part(textures):
+    frame = TextureFeatures("lbp:radii=1,3", splitter="local:n=4").set_output(transform="pandas").fit_transform(textures.images)
+    expected = texframe.extract(textures.images, "lbp:radii=1,3", splitter="local:n=4")
+    np.testing.assert_array_equal(frame["part2_lbp_r3=00000111"], expected[:, 2, 13])
+    assert frame.columns.is_unique
+
+
+def test_a_joined_descriptor_neither_drowns_nor_is_drowned(textures):
+    features = TextureFeatures("lbp+haralick")
+    vectors = features.fit_transform(textures.images)
+    assert vectors[:, :10].var(axis=0).sum() == pytest.approx(vectors[:, 10:].var(axis=0).sum())
+    np.testing.assert_array_equal(features.transform(textures.images[:3]), vectors[:3])
+
+
+NOTEBOOK = """
+import texframe
+from sklearn.model_selection import cross_val_score
+
+data = texframe.load_dataset().subset(range(150, 210))
+for version in (0, 1):
+    class Bright(texframe.PatternOperator):
+        margin, bins, factor = 1, (2,), version
+        def codes(self, image):
+            return [(image[1:-1, 1:-1] > image[:-2, :-2] + 20) * self.factor]
+
+    texframe.get_registry().register("operator", "bright", Bright, replace=True)
+    model = texframe.TextureClassifier("bright", classifier="lda", n_jobs=2)
+    print(*(cross_val_score(model, data.images, data.labels, cv=2, n_jobs=n, error_score="raise").mean() for n in (1, 2)))
+"""
+
+
+def test_a_notebooks_component_works_in_worker_processes_even_when_redefined():
+    blind, blind_in_workers, seeing, seeing_in_workers = subprocess.check_output([sys.executable, "-c", NOTEBOOK], text=True).split()
+    assert blind == blind_in_workers == "0.5"
+    assert seeing == seeing_in_workers != blind

@@ -1,0 +1,231 @@
+"""The registry, discovery, the conformance checks and new plugins."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+
+import numpy as np
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+
+import texframe
+from texframe import InputError, testing
+from texframe.discovery import discover
+from texframe.hookspecs import KINDS
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
+BUILT_IN = [(entry.kind, entry.name) for entry in texframe.get_registry().entries() if entry.package.startswith("texframe ")]
+
+
+@pytest.mark.parametrize(("kind", "name"), [*BUILT_IN, ("operator", "ltp:threshold=0.2sd:coding=split+var")])
+def test_built_ins_conform(kind, name):
+    getattr(testing, f"check_{kind}")(name)
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "canonical"),
+    [
+        ("operator", " mdlbp : radii=1, 3 : points=8 + clbp", "mdlbp:radii=1,3+clbp"),
+        ("operator", "ltp:threshold=1e+1+lbp:radii=1.5", "ltp:threshold=10.0+lbp:radii=1.5"),
+        ("selector", "ga:swaps=False:features=40%", "ga:swaps=false"),
+        ("classifier", "trees:max_depth=3:criterion=entropy", "trees:criterion=entropy:max_depth=3"),
+        ("splitter", "None", "none"),
+    ],
+)
+def test_specs_have_one_canonical_form(registry, kind, typed, canonical):
+    assert registry.spec(kind, typed) == registry.spec(kind, registry.create(kind, typed)) == canonical
+
+
+def test_registries_are_independent():
+    first, second = texframe.Registry(), texframe.Registry()
+    first.register("classifier", "forest", RandomForestClassifier)
+    assert (first.names("classifier"), second.names("classifier"), first.names("operator")) == (["forest"], [], [])
+    assert first.create("classifier", "forest:n_estimators=7").n_estimators == 7
+    assert "forest" not in texframe.get_registry().names("classifier")
+    with pytest.raises(InputError, match="replace=True"):
+        first.register("classifier", "forest", DummyClassifier)
+    first.register("classifier", "forest", DummyClassifier, replace=True)
+    assert isinstance(first.create("classifier", "forest"), DummyClassifier)
+
+
+def install(folder, name, source):
+    (folder / f"{name}.py").write_text(f"import texframe\n{source}")
+    (info := folder / f"{name}-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[texframe]\n{name} = {name}\n")
+
+
+def test_broken_plugins_stop_nothing_else(tmp_path, monkeypatch):
+    hook = "@texframe.hookimpl\ndef {}({}):\n    return {}\n"
+    sources = {
+        "crashing": ("import no_such_module", "No module named 'no_such_module'"),
+        "quitting": ("raise SystemExit(3)", "SystemExit"),
+        "misspelt": (hook.format("texframe_operator", "", "{}"), "Did you mean 'texframe_operators'"),
+        "unmarked": ("def texframe_operators(): ...", "@texframe.hookimpl"),
+        "arguments": (hook.format("texframe_operators", "config", "{}"), "config"),
+        "listing": (hook.format("texframe_splitters", "", "[1]"), "texframe_splitters failed"),
+        "rival": (hook.format("texframe_operators", "", "{'lbp': 'os:nothing', 'late': 'os:nothing'}"), "'lbp' is provided by"),
+    }
+    for name, (source, _) in sources.items():
+        install(tmp_path, name, source)
+    monkeypatch.syspath_prepend(tmp_path)
+    registry = discover(entry_points(group="texframe"))
+    for name, (_, reason) in sources.items():
+        assert any(f"{name} 1.0" in problem and reason in problem for problem in registry.problems), name
+    assert registry.create("operator", "mdlbp").bins == [1000]
+    for name, message in (("lbp", "TEXFRAME_BLOCK"), ("late", "importing operator 'late' from rival 1.0")):
+        with pytest.raises(InputError, match=message):
+            registry.create("operator", name)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "TEXFRAME_BLOCK": "Rival, quitting"}
+    done = subprocess.run([sys.executable, "-m", "texframe", "plugins", "lbp"], env=environment, capture_output=True, text=True, check=True)
+    assert (done.stderr.count("Problem: "), "rival" in done.stderr, "neighbourhood" in done.stdout) == (5, False, True)
+
+
+def test_plugins_explains_a_component(cli):
+    (details,) = cli("plugins", "rings", "--json").json
+    assert details["package"].startswith("texframe-example")
+    assert details["parameters"] == [{"name": "n", "type": "a whole number from 1 up to 100", "default": "3", "help": "The number of rings."}]
+    cli("plugins", "ring").refused("Did you mean 'rings'")
+
+
+@dataclass
+class Quarters(texframe.PatternOperator):
+    shift: int = 6
+    margin, bins, tileable = 0, (4,), True
+
+    def codes(self, image):
+        return [image >> self.shift]
+
+
+@pytest.mark.parametrize("splitter", [None, "local:n=4"])
+@pytest.mark.parametrize(("dtype", "code"), [("u1", 4), ("u2", 60000), ("u4", 2**32 - 1), ("i8", -1), ("i8", 2**32), ("i1", -128), (">u2", 256)])
+def test_codes_out_of_range_are_an_error_that_names_the_operator(dtype, code, splitter):
+    class Wild(Quarters):
+        def codes(self, image):
+            codes = np.zeros(image.shape, dtype)
+            codes[-1, -1] = code
+            return [codes]
+
+    with pytest.raises(InputError, match=r"Wild\(shift=6\) returned codes from .* outside 0 to 3"):
+        texframe.extract([IMAGE], Wild(), splitter=splitter)
+
+
+@pytest.mark.parametrize("arrange", [lambda codes: codes[::-1].copy()[::-1], np.asfortranarray, lambda codes: codes.astype(int)])
+def test_codes_in_any_layout_are_counted(arrange):
+    class Arranged(Quarters):
+        def codes(self, image):
+            return [arrange(image >> 6)]
+
+    assert texframe.extract([IMAGE], Arranged(), norm="none")[0].tolist() == np.bincount(IMAGE.ravel() >> 6).tolist()
+
+
+class Misshapen(Quarters):
+    margin = 1
+
+
+class Random(Quarters):
+    def codes(self, image):
+        return [np.random.default_rng().integers(4, size=image.shape)]
+
+
+class Unsafe(Quarters):
+    def codes(self, image):
+        self.scratch = image
+        time.sleep(0.002)
+        return [np.resize(self.scratch >> 6, image.shape)]
+
+
+class Writing(Quarters):
+    def codes(self, image):
+        image >>= 6
+        return [image]
+
+
+class Global(Quarters):
+    def codes(self, image):
+        return [image > image.mean()]
+
+
+class Unpicklable(Quarters):
+    def validate(self):
+        self.helper = lambda: None
+
+
+class Forgetful(Quarters):
+    def __init__(self, shift: int = 6):
+        self.shift = shift + 1
+
+
+class Overflowing(texframe.Splitter):
+    n_parts = 2
+
+    def assign(self, y, x, shape):
+        return y % 3
+
+
+class TileBound(Overflowing):
+    def assign(self, y, x, shape):
+        return (y > y.mean()).astype(int)
+
+
+class Moody(SelectKBest):
+    def _get_support_mask(self):
+        return np.random.default_rng().random(self.n_features_in_) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("kind", "broken", "reason"),
+    [
+        ("operator", Misshapen, "shape"),
+        ("operator", Random, "not deterministic"),
+        ("operator", Unsafe, "not thread-safe"),
+        ("operator", Writing, "read-only"),
+        ("operator", Global, "not tileable"),
+        ("operator", Unpicklable, "cannot be pickled"),
+        ("operator", Forgetful, "does not rebuild"),
+        ("operator", Overflowing, "is no operator"),
+        ("splitter", Overflowing, "from 0 to 1"),
+        ("splitter", TileBound, "tile's parts differ"),
+        ("selector", Moody, "disagrees"),
+        ("classifier", DummyClassifier, "does not learn"),
+        ("classifier", SelectKBest, "needs the methods fit and predict"),
+    ],
+)
+def test_the_checks_catch_broken_components(registry, kind, broken, reason):
+    registry.register(kind, "broken", broken)
+    with pytest.raises(AssertionError, match=reason):
+        getattr(testing, f"check_{kind}")("broken", registry=registry)
+
+
+def test_a_plain_operator_passes_the_checks(registry):
+    registry.register("operator", "quarters", Quarters)
+    testing.check_operator("quarters:shift=7", registry=registry)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_new_plugin_installs_passes_its_test_and_works_by_name(kind, cli, folders, tmp_path):
+    assert cli("new-plugin", "my-idea", "--kind", kind).status == 0
+    cli("new-plugin", "my-idea").refused("already exists")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+
+    def python(*arguments):
+        done = subprocess.run([sys.executable, "-m", *arguments], env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    python("pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--target", "site", "./my-idea")
+    assert "2 passed" in python("pytest", "my-idea")
+    recipe = ["--operator", "mdlbp", f"--{kind}", "my-idea"]
+    assert "my-idea" in python("texframe", "run", "textures", *recipe, "--save", "model", "--report", "r.html")
+    assert python("texframe", "predict", "model", "textures/ripples").count("\nripples") >= 9
+
+
+@pytest.mark.parametrize("arguments", [["../up"], ["2d"], ["lbp"], ["builtin"], ["fine", "--kind", "filter"]])
+def test_unusable_plugin_names_write_nothing(cli, tmp_path, arguments):
+    cli("new-plugin", *arguments).refused(arguments[-1])
+    assert not list(tmp_path.iterdir())
