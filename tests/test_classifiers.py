@@ -28,7 +28,12 @@ def problem(classes=4, each=20, features=12, seed=0):
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize(
     ("name", "kernel"),
-    [("linear", "linear"), ("rbf", "rbf"), ("chi2", lambda a, b: chi2_kernel(a, b, gamma=2)), ("intersection", lambda a, b: np.minimum(a[:, None], b).sum(axis=2))],
+    [
+        ("linear", "linear"),
+        ("rbf", "rbf"),
+        ("chi2", lambda a, b: chi2_kernel(a, b, gamma=2)),
+        ("intersection", lambda a, b: np.minimum(a[:, None], b).sum(axis=2)),
+    ],
 )
 def test_svm_predicts_as_svc_does(name, kernel, classes, gram_rows, monkeypatch):
     monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
@@ -46,7 +51,9 @@ def test_svm_with_many_classes_or_no_kernel_matrix(classes, each, gram_rows, mon
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("name", "theirs"), [("svm", SVC(kernel="linear", break_ties=True)), ("linear-svm", LinearSVC(dual=False))])
+@pytest.mark.parametrize(
+    ("name", "theirs"), [("svm", SVC(kernel="linear", break_ties=True)), ("linear-svm", LinearSVC(dual=False))]
+)
 def test_the_tuned_cost_is_a_grid_searchs(name, theirs, seed):
     X, y, _ = problem(seed=seed)
     X, y = X[y.argsort(kind="stable")], np.sort(y)
@@ -104,7 +111,10 @@ def test_lda_is_the_textbooks_with_ledoit_and_wolfs_shrinkage(features):
     means = np.stack([X[y == label].mean(axis=0) for label in range(4)])
     residuals, fitted = X - means[y], create("lda").fit(X, y)
     shrinkage = ledoit_wolf_shrinkage(residuals, assume_centered=True)
-    precision, offsets = np.linalg.inv(shrunk_covariance(np.cov(residuals.T, bias=True), shrinkage)), new[:, None] - means
+    precision, offsets = (
+        np.linalg.inv(shrunk_covariance(np.cov(residuals.T, bias=True), shrinkage)),
+        new[:, None] - means,
+    )
     assert fitted.best_params_["shrinkage"] == pytest.approx(shrinkage)
     np.testing.assert_array_equal(fitted.predict(new), (offsets @ precision * offsets).sum(axis=2).argmin(axis=1))
 
@@ -114,7 +124,9 @@ def test_knn_by_chi_square(k, classes):
     X, y, new = problem(classes)
     X[X < 0.1], new[new < 0.1] = 0, 0
     theirs = KNeighborsClassifier(k, metric="precomputed").fit(-additive_chi2_kernel(X), y)
-    np.testing.assert_array_equal(create(f"knn:k={k}").fit(X, y).predict(new), theirs.predict(-additive_chi2_kernel(new, X)))
+    np.testing.assert_array_equal(
+        create(f"knn:k={k}").fit(X, y).predict(new), theirs.predict(-additive_chi2_kernel(new, X))
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Solver terminated early")

@@ -30,7 +30,14 @@ def test_the_main_job_on_the_synthetic_textures(cli):
     assert "synthetic" in ran.err
     assert 0.8 <= result["accuracy"] <= 0.99
     assert result["accuracy"] == np.trace(result["confusion"]) / 360
-    expected = {"operator": "mdlbp", "splitter": "none", "strategy": "none", "selector": "ga", "classifier": "svm", "norm": "hellinger"}
+    expected = {
+        "operator": "mdlbp",
+        "splitter": "none",
+        "strategy": "none",
+        "selector": "ga",
+        "classifier": "svm",
+        "norm": "hellinger",
+    }
     expected |= {"seed": 0, "n_train": 288, "n_test": 72, "n_features": 1000, "n_selected": 400}
     assert {key: result[key] for key in expected} == expected
     assert cli("run", "--operator", "lbp", "--json").json["accuracy"] < result["accuracy"] - 0.05
@@ -39,7 +46,12 @@ def test_the_main_job_on_the_synthetic_textures(cli):
 
 @pytest.mark.parametrize(
     ("options", "sizes"),
-    [([], (32, 8, 5)), (["--folds", 2], (20, 20, 2)), (["--train-per-class", 3, "--repeats", 4], (12, 28, 4)), (["--test", "textures"], (40, 40, 1))],
+    [
+        ([], (32, 8, 5)),
+        (["--folds", 2], (20, 20, 2)),
+        (["--train-per-class", 3, "--repeats", 4], (12, 28, 4)),
+        (["--test", "textures"], (40, 40, 1)),
+    ],
 )
 def test_ways_to_evaluate(cli, folders, options, sizes):
     result = cli("run", folders, "--operator", "lbp", *options, "--json").json
@@ -95,7 +107,9 @@ def test_all_bad_files_are_named_at_once_and_can_be_skipped(cli, folders):
     (folders / "spots/cut.png").write_bytes((folders / "sand/00.png").read_bytes()[:300])
     ran = cli("run", folders, "--operator", "lbp")
     assert ran.status == 2
-    assert all(word in ran.err for word in ("empty.png: the file is empty", "cut.png: damaged or truncated", "--skip-bad"))
+    assert all(
+        word in ran.err for word in ("empty.png: the file is empty", "cut.png: damaged or truncated", "--skip-bad")
+    )
     result = cli("run", folders, "--operator", "lbp", "--skip-bad", "--json").json
     assert (result["n_images"], len(result["skipped"])) == (40, 2)
     assert cli("extract", folders, "-o", "f.npz", "--skip-bad").status == 0
@@ -109,7 +123,9 @@ def test_extract_to_npz_and_csv(cli, folders, tmp_path):
         assert cli("extract", folders, "-o", name, "--operator", "lbp", "--splitter", "local:n=4").status == 0
     stored, rows = np.load("f.npz", allow_pickle=False), read_csv(tmp_path / "f.csv")
     np.testing.assert_array_equal(stored["features"], texframe.extract(stored["paths"], "lbp", splitter="local:n=4"))
-    np.testing.assert_array_equal([[float(row[name]) for name in stored["feature_names"]] for row in rows], stored["features"].reshape(160, 10))
+    np.testing.assert_array_equal(
+        [[float(row[name]) for name in stored["feature_names"]] for row in rows], stored["features"].reshape(160, 10)
+    )
     assert (stored["labels"][0], rows[0]["label"], rows[3]["part"]) == ("=SUM(1)", "'=SUM(1)", "3")
     assert cli("extract", folders / "spots", "-o", "f.npz").status == 0
     assert np.load("f.npz")["labels"].tolist() == [""] * 10
@@ -129,8 +145,16 @@ def test_save_then_predict(cli, folders, textures, tmp_path):
     ran = cli("predict", "model", "gone.png", "blank.png", data.images[0], "--reject", 0.01, "-o", "out.csv")
     ran.refused("1 of 3 images", "gone.png")
     gone, blank, good = read_csv(tmp_path / "out.csv")
-    assert (gone["error"], blank["unknown"], blank["label"], good["label"]) == ("No such file or directory", "True", "", "ripples")
-    assert [row["error"] for row in json.loads(cli("predict", "model", "gone.png", "blank.png", "--json").out)] == [gone["error"], None]
+    assert (gone["error"], blank["unknown"], blank["label"], good["label"]) == (
+        "No such file or directory",
+        "True",
+        "",
+        "ripples",
+    )
+    assert [row["error"] for row in json.loads(cli("predict", "model", "gone.png", "blank.png", "--json").out)] == [
+        gone["error"],
+        None,
+    ]
     cli("predict", "model", "blank.png", "--reject", 5).refused("between 0 and 1")
     cli("predict", "blank.png", "blank.png").refused("blank.png", "not a texframe model")
 
@@ -152,7 +176,11 @@ def test_compare_ranks_every_combination(cli, folders, tmp_path):
     rows = cli("compare", folders, *options.split(), "--json", "-o", "rows.csv").json
     accuracies = [row["accuracy"] for row in rows]
     assert len({(row["operator"], row["splitter"], row["strategy"]) for row in rows}) == len(rows) == 6
-    assert accuracies == sorted(accuracies, reverse=True) == [float(row["accuracy"]) for row in read_csv(tmp_path / "rows.csv")]
+    assert (
+        accuracies
+        == sorted(accuracies, reverse=True)
+        == [float(row["accuracy"]) for row in read_csv(tmp_path / "rows.csv")]
+    )
     assert [row["p_value"] is None for row in rows] == [True] + [False] * 5
     assert "within chance" in cli("compare", folders, *options.split()).out
 
@@ -182,16 +210,20 @@ def test_ctrl_c_stops_and_leaves_no_partial_file(cli, folders, tmp_path):
     cli("run", folders, "--operator", "lbp", "--save", "model")
     os.mkfifo("endless.png")
     (tmp_path / "out").mkdir()
-    with subprocess.Popen([*TEXFRAME, "predict", "model", "endless.png", "-o", "out/rows.csv"], stderr=subprocess.PIPE, text=True) as process:
-        with (tmp_path / "endless.png").open("wb"):  # opens once texframe is reading, and so has begun to write
-            assert len(list((tmp_path / "out").iterdir())) == 1
-            process.send_signal(signal.SIGINT)
-            assert (process.wait(60), process.stderr.read()) == (130, "Interrupted.\n")
+    with subprocess.Popen(
+        [*TEXFRAME, "predict", "model", "endless.png", "-o", "out/rows.csv"], stderr=subprocess.PIPE, text=True
+    ) as process, (tmp_path / "endless.png").open("wb"):  # opens once texframe is reading, and so has begun to write
+        assert len(list((tmp_path / "out").iterdir())) == 1
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, "Interrupted.\n")
     assert not list((tmp_path / "out").iterdir())
 
 
 @pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")
-@pytest.mark.parametrize(("options", "words"), [(["huge.png"], "over the limit"), (["textures", "--operator", "lbp:points=28:mapping=raw"], "too large")])
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [(["huge.png"], "over the limit"), (["textures", "--operator", "lbp:points=28:mapping=raw"], "too large")],
+)
 def test_limits_refuse_before_allocating(options, words, folders, tmp_path):
     huge_png(tmp_path / "huge.png")
     command = ["prlimit", f"--as={2**30}", *TEXFRAME, "extract", *options, "-o", "f.npz"]
@@ -211,4 +243,8 @@ def test_light_commands_import_nothing_heavy(arguments):
 
 def test_the_shell_completes_component_names():
     words = {"_TEXFRAME_COMPLETE": "complete_bash", "COMP_WORDS": "texframe run --operator lbp+m", "COMP_CWORD": "3"}
-    assert subprocess.check_output(TEXFRAME, env=os.environ | words, text=True).split() == ["lbp+mdlbp", "lbp+mrelbp", "lbp+mrlbp"]
+    assert subprocess.check_output(TEXFRAME, env=os.environ | words, text=True).split() == [
+        "lbp+mdlbp",
+        "lbp+mrelbp",
+        "lbp+mrlbp",
+    ]

@@ -1,6 +1,5 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
-import json
 import os
 import socket
 import subprocess
@@ -25,7 +24,11 @@ def cluster(folder, workers):
     commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * workers]
     try:
         for command in commands:
-            processes.append(subprocess.Popen([sys.executable, "-m", "dask", *command, *common], cwd=folder, stderr=subprocess.DEVNULL))
+            processes.append(
+                subprocess.Popen(
+                    [sys.executable, "-m", "dask", *command, *common], cwd=folder, stderr=subprocess.DEVNULL
+                )
+            )
         with Client(scheduler_file=str(file), timeout=60, set_as_default=False) as client:
             if workers:
                 client.wait_for_workers(workers, timeout=60)
@@ -50,7 +53,11 @@ def test_every_command_gives_the_local_result(address, cli, folders):
         rows.append(cli("run", "textures", "--save", "model", "--json", *remote).json)
         assert cli("extract", "textures", "-o", "f.npz", *remote).status == 0
         predicted = cli("predict", "model", "textures", "--json", *remote).json
-        return [row | {"seconds": 0} for row in rows], np.load("f.npz")["features"].tolist(), [(row["path"], row["label"], round(row["score"], 9)) for row in predicted]
+        return (
+            [row | {"seconds": 0} for row in rows],
+            np.load("f.npz")["features"].tolist(),
+            [(row["path"], row["label"], round(row["score"], 9)) for row in predicted],
+        )
 
     assert outputs("--scheduler", address) == outputs()
 
@@ -89,11 +96,15 @@ def test_a_worker_without_the_plugin(address, folders, tmp_path):
     hook = "class Here(texframe.PatternOperator):\n    margin, bins = 0, (1,)\n@texframe.hookimpl\ndef texframe_operators(): return {'here': Here}"
     install(tmp_path, "only_here", hook)
     command = [sys.executable, "-m", "texframe", "run", folders, "--operator", "here", "--scheduler", address]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True, timeout=120
+    )
     assert done.returncode == 2
     assert done.stderr.startswith("Error: a worker lacks a plugin that this job uses (No module named 'only_here')")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc for a path that differs between processes")
 def test_a_worker_without_the_file(address, cli, folders):
-    cli("extract", "/proc/self/cwd/textures", "-o", "f.npz", "--skip-bad", "--scheduler", address).refused("a worker cannot find", ".png")
+    cli("extract", "/proc/self/cwd/textures", "-o", "f.npz", "--skip-bad", "--scheduler", address).refused(
+        "a worker cannot find", ".png"
+    )

@@ -27,7 +27,12 @@ def test_class_folders_at_any_depth_with_clutter(tmp_path):
     touch(tmp_path, "007/a.PNG", "007/day 1/b b.Tiff", "7/c.jpg", "木目/é.bmp", *clutter)
     (tmp_path / "7/loop").symlink_to(tmp_path)
     dataset = load_dataset(tmp_path)
-    assert listed(dataset, tmp_path) == [("007/a.PNG", "007"), ("007/day 1/b b.Tiff", "007"), ("7/c.jpg", "7"), ("木目/é.bmp", "木目")]
+    assert listed(dataset, tmp_path) == [
+        ("007/a.PNG", "007"),
+        ("007/day 1/b b.Tiff", "007"),
+        ("7/c.jpg", "7"),
+        ("木目/é.bmp", "木目"),
+    ]
     assert dataset.notes[0].startswith("passed over 6 ")
 
 
@@ -38,10 +43,16 @@ def test_accents_have_one_spelling(tmp_path):
 
 @pytest.mark.parametrize(
     ("sides", "train", "test"),
-    [(["Train", "TEST"], ["Train"], ["TEST"]), (["train", "Val"], ["train"], ["Val"]), (["train", "val", "test"], ["train", "val"], ["test"])],
+    [
+        (["Train", "TEST"], ["Train"], ["TEST"]),
+        (["train", "Val"], ["train"], ["Val"]),
+        (["train", "val", "test"], ["train", "val"], ["test"]),
+    ],
 )
 def test_train_val_and_test_folders(tmp_path, sides, train, test):
-    dataset = load_dataset(touch(tmp_path, "preview.png", *(f"{side}/{label}/1.png" for side in sides for label in "ab")))
+    dataset = load_dataset(
+        touch(tmp_path, "preview.png", *(f"{side}/{label}/1.png" for side in sides for label in "ab"))
+    )
     rows, (split,) = listed(dataset, tmp_path), dataset.problems.values()
     assert [sorted({rows[image][0].split("/")[0] for image in side}) for side in split] == [train, test]
     assert set(dataset.labels) == {"a", "b"}
@@ -55,7 +66,12 @@ def test_a_stray_folder_beside_train_and_test_is_no_class(tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "names", "labels", "groups"),
     [
-        (r"^(?P<group>(?P<label>[^-]+)-\w)-", ["canvas1-a-p001.png", "sand1-b-p002.png"], ["canvas1", "sand1"], ["canvas1-a", "sand1-b"]),
+        (
+            r"^(?P<group>(?P<label>[^-]+)-\w)-",
+            ["canvas1-a-p001.png", "sand1-b-p002.png"],
+            ["canvas1", "sand1"],
+            ["canvas1-a", "sand1-b"],
+        ),
         (r"(\d+)C", ["007C01.jpg", "12C03.jpg"], ["007", "12"], None),
     ],
 )
@@ -64,7 +80,9 @@ def test_labels_from_file_names(tmp_path, pattern, names, labels, groups):
     assert (dataset.labels, dataset.groups) == (labels, groups)
 
 
-@pytest.mark.parametrize(("pattern", "message"), [("(", "not a regular expression"), ("a", "needs brackets"), ("(x)", "'a.png'")])
+@pytest.mark.parametrize(
+    ("pattern", "message"), [("(", "not a regular expression"), ("a", "needs brackets"), ("(x)", "'a.png'")]
+)
 def test_bad_patterns(tmp_path, pattern, message):
     with pytest.raises(InputError, match=message):
         load_dataset(touch(tmp_path, "a.png"), pattern=pattern)
@@ -113,7 +131,9 @@ def test_ambiguous_lists_name_the_cause(tmp_path, content, message):
 
 
 def test_a_folder_with_only_a_list_for_labels(tmp_path):
-    (touch(tmp_path, "images/a.png", "images/b.png") / "labels.csv").write_text("path,label\nimages/a.png,x\nimages/b.png,y")
+    (touch(tmp_path, "images/a.png", "images/b.png") / "labels.csv").write_text(
+        "path,label\nimages/a.png,x\nimages/b.png,y"
+    )
     assert load_dataset(tmp_path).labels == ["x", "y"]
 
 
@@ -126,9 +146,13 @@ def write_suite(root, textures):
         Image.fromarray(image).save(root / f"images/{number:06}.bmp")
     for problem, test in (("000", (6, 7)), ("001", (8, 9))):
         (root / problem).mkdir()
-        (root / problem / "classes.txt").write_text("4\n" + "".join(f"{name} {at} 1\n" for at, name in enumerate(classes)))
+        (root / problem / "classes.txt").write_text(
+            "4\n" + "".join(f"{name} {at} 1\n" for at, name in enumerate(classes))
+        )
         for name, kept in (("train.txt", range(6)), ("test.txt", test)):
-            rows = [f"{at:06}.bmp {classes.index(label)}" for at, label in enumerate(textures.labels) if at % 10 in kept]
+            rows = [
+                f"{at:06}.bmp {classes.index(label)}" for at, label in enumerate(textures.labels) if at % 10 in kept
+            ]
             (root / problem / name).write_text("\r\n".join([str(len(rows)), *rows, ""]))
     return root
 
@@ -144,7 +168,12 @@ def test_a_suite_with_two_problems(tmp_path, textures, cli):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("2\n000000.bmp 0\n", "announces 2 rows but has 1"), ("1\n000000.bmp 9\n", "label 9"), ("1\n000000.bmp\n", "line 2"), ("", "must start")],
+    [
+        ("2\n000000.bmp 0\n", "announces 2 rows but has 1"),
+        ("1\n000000.bmp 9\n", "label 9"),
+        ("1\n000000.bmp\n", "line 2"),
+        ("", "must start"),
+    ],
 )
 def test_damaged_suite_lists(tmp_path, textures, text, message):
     (write_suite(tmp_path, textures) / "000/train.txt").write_text(text)

@@ -24,19 +24,30 @@ from texframe_builtin.splitters.grids import Local
 def test_stacks_lists_paths_and_series_are_the_same_images(textures, folders):
     paths = [folders / label / f"{at:02}.png" for at, label in enumerate(textures.labels)]
     expected = texframe.extract(textures.images, "lbp")
-    for images in (np.stack(textures.images), paths, np.array(paths, str), pd.Series(paths, index=range(40, 0, -1)), iter(paths)):
+    for images in (
+        np.stack(textures.images),
+        paths,
+        np.array(paths, str),
+        pd.Series(paths, index=range(40, 0, -1)),
+        iter(paths),
+    ):
         np.testing.assert_array_equal(TextureFeatures("lbp").fit(paths).transform(images), expected)
 
 
 def test_a_pipeline_cross_validates_on_a_ragged_list(textures):
     ragged = [image[: 60 + at % 20] for at, image in enumerate(textures.images)]
-    assert cross_val_score(make_pipeline(TextureFeatures("lbp:radii=1,3"), SVC(C=100)), ragged, textures.labels).mean() > 0.9
+    assert (
+        cross_val_score(make_pipeline(TextureFeatures("lbp:radii=1,3"), SVC(C=100)), ragged, textures.labels).mean()
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize("operator", ["lbp", LBP()])
 def test_a_grid_search_reaches_into_specs_and_objects(operator, textures):
     grid = {"operator__radii": [(1,), (1, 3)], "classifier__C": [10]}
-    search = GridSearchCV(TextureClassifier(operator), grid, cv=2, error_score="raise").fit(textures.images, textures.labels)
+    search = GridSearchCV(TextureClassifier(operator), grid, cv=2, error_score="raise").fit(
+        textures.images, textures.labels
+    )
     assert search.best_estimator_.operator.radii == search.best_params_["operator__radii"]
     assert search.best_estimator_.model_.specs["classifier"] == "svm:C=10"
     assert search.best_score_ > 0.9
@@ -51,7 +62,9 @@ def test_bad_parameters_fail_at_fit_and_not_before(textures):
         TextureClassifier().predict(textures.images)
 
 
-@pytest.mark.parametrize("labels", [np.arange(40) // 10 * 7, np.arange(40) < 10, pd.Series(list("wxyz") * 10).sort_values()])
+@pytest.mark.parametrize(
+    "labels", [np.arange(40) // 10 * 7, np.arange(40) < 10, pd.Series(list("wxyz") * 10).sort_values()]
+)
 def test_objects_as_components_and_labels_of_any_type(labels, textures):
     steps = {"splitter": Local(4), "selector": SelectKBest(k=8), "classifier": LogisticRegression(C=100)}
     fitted = clone(TextureClassifier(LBP(radii=[1, 2]), **steps)).fit(textures.images, labels)
@@ -62,7 +75,11 @@ def test_objects_as_components_and_labels_of_any_type(labels, textures):
 
 
 def test_pandas_output_names_radius_pattern_and_part(textures):
-    frame = TextureFeatures("lbp:radii=1,3", splitter="local:n=4").set_output(transform="pandas").fit_transform(textures.images)
+    frame = (
+        TextureFeatures("lbp:radii=1,3", splitter="local:n=4")
+        .set_output(transform="pandas")
+        .fit_transform(textures.images)
+    )
     expected = texframe.extract(textures.images, "lbp:radii=1,3", splitter="local:n=4")
     np.testing.assert_array_equal(frame["part2_lbp_r3=00000111"], expected[:, 2, 13])
     assert frame.columns.is_unique
@@ -93,6 +110,8 @@ for version in (0, 1):
 
 
 def test_a_notebooks_component_works_in_worker_processes_even_when_redefined():
-    blind, blind_in_workers, seeing, seeing_in_workers = subprocess.check_output([sys.executable, "-c", NOTEBOOK], text=True).split()
+    blind, blind_in_workers, seeing, seeing_in_workers = subprocess.check_output(
+        [sys.executable, "-c", NOTEBOOK], text=True
+    ).split()
     assert blind == blind_in_workers == "0.5"
     assert seeing == seeing_in_workers != blind

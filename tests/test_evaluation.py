@@ -73,7 +73,11 @@ def test_duplicates_across_a_given_split_are_counted(textures):
 @pytest.mark.parametrize(
     "recipe",
     [
-        *(Recipe("mdlbp:radii=1,2", "local:n=4", strategy, selector) for strategy in STRATEGIES for selector in ("none", "mrmr", "ga")),
+        *(
+            Recipe("mdlbp:radii=1,2", "local:n=4", strategy, selector)
+            for strategy in STRATEGIES
+            for selector in ("none", "mrmr", "ga")
+        ),
         Recipe("lbp", selector="ga:preset=paper", classifier="linear-svm"),
         Recipe("var+haralick", selector="percentile:percentile=50", classifier="svm:kernel=rbf"),
         Recipe(),
@@ -82,7 +86,9 @@ def test_duplicates_across_a_given_split_are_counted(textures):
 )
 def test_the_test_images_change_nothing_that_is_fitted(recipe, textures, monkeypatch):
     fits, rng = spy(monkeypatch, Fitted, "fit"), np.random.default_rng(0)
-    scrambled = [rng.integers(0, 9, (90, 85), np.uint8) if at % 2 else image for at, image in enumerate(textures.images)]
+    scrambled = [
+        rng.integers(0, 9, (90, 85), np.uint8) if at % 2 else image for at, image in enumerate(textures.images)
+    ]
     relabelled = ["sand" if at % 2 else label for at, label in enumerate(textures.labels)]
     real = texframe.evaluate(Dataset(textures.images, textures.labels, problems=HALVES), recipe)
     other = texframe.evaluate(Dataset(scrambled, relabelled, problems=HALVES), recipe)
@@ -109,7 +115,9 @@ def test_what_each_strategy_trains_on_and_decides_from(strategy, textures):
     parts = texframe.extract(textures.images, "lbp", splitter="local:n=4", norm=norm)
     whole = texframe.extract(textures.images, "lbp", norm=norm)
     trained = {"es": whole, "concat": parts.reshape(40, -1)}.get(strategy, parts)[::2]
-    asked = {"mean": parts.mean(axis=1), "ts": whole, "tsr": whole, "concat": parts.reshape(40, -1)}.get(strategy, parts)[1::2]
+    asked = {"mean": parts.mean(axis=1), "ts": whole, "tsr": whole, "concat": parts.reshape(40, -1)}.get(
+        strategy, parts
+    )[1::2]
     assert result.specs["norm"] == norm
     np.testing.assert_allclose(Recorder.asked, asked.reshape(-1, asked.shape[-1]))
     assert len(set(Recorder.groups)) == 20
@@ -138,7 +146,10 @@ def test_the_majority_wins_and_a_tie_goes_to_the_larger_score(strong):
 def test_any_number_of_jobs_gives_the_same_result(textures):
     recipes = [Recipe("mdlbp", "local:n=4", "isr", "ga", "linear-svm"), Recipe("lbp"), Recipe()]
     outcomes = [
-        [[outcome[:4] for outcome in result.outcomes] for result in texframe.compare(textures, recipes, Protocol(2), n_jobs=n_jobs)]
+        [
+            [outcome[:4] for outcome in result.outcomes]
+            for result in texframe.compare(textures, recipes, Protocol(2), n_jobs=n_jobs)
+        ]
         for n_jobs in (1, 2, 5)
     ]
     assert outcomes[0] == outcomes[1] == outcomes[2]
@@ -184,11 +195,16 @@ def test_an_interrupted_study_resumes_but_never_from_a_stale_row(change, trials_
 
 
 def test_paired_tests_against_scipy():
-    data, recipes = texframe.load_dataset(), [Recipe(operator, classifier="lda") for operator in ("mdlbp", "lbp", "lbp:radii=2")]
+    data, recipes = (
+        texframe.load_dataset(),
+        [Recipe(operator, classifier="lda") for operator in ("mdlbp", "lbp", "lbp:radii=2")],
+    )
     best, second, third = texframe.compare(data, recipes, Protocol(repeats=2))
     corrected = stats.ttest_rel(best.accuracies, third.accuracies).statistic / np.sqrt(1 + 10 * 72 / 288)
     assert paired_p_value(best, third) == pytest.approx(2 * stats.t.sf(corrected, 9))
-    assert min(second.p_value, third.p_value) == pytest.approx(2 * min(paired_p_value(best, each) for each in (second, third)))
+    assert min(second.p_value, third.p_value) == pytest.approx(
+        2 * min(paired_p_value(best, each) for each in (second, third))
+    )
     assert (best.p_value, paired_p_value(best, best)) == (None, 1)
     best, other = texframe.compare(replace(data, problems={"given": (range(0, 360, 2), range(1, 360, 2))}), recipes[:2])
     wins, losses = (best.hits[0] & ~other.hits[0]).sum(), (other.hits[0] & ~best.hits[0]).sum()

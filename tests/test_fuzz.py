@@ -14,7 +14,17 @@ from test_images import WRITERS
 import texframe
 from texframe import InputError
 
-PIECES = [*(bytes([byte]) for byte in b',;:=+%"\n\r\t\0\\/ .-019e\xff'), b"nan", b"inf", b"1e999", b"9" * 30, b"none", b"true", b"\xc2\xb2", b"path"]
+PIECES = [
+    *(bytes([byte]) for byte in b',;:=+%"\n\r\t\0\\/ .-019e\xff'),
+    b"nan",
+    b"inf",
+    b"1e999",
+    b"9" * 30,
+    b"none",
+    b"true",
+    b"\xc2\xb2",
+    b"path",
+]
 SPECS = {
     "operator": ["mdlbp:radii=1,3:points=8", "ltp:threshold=0.5sd:coding=split+clbp", "mrelbp:radii=2,4+var:levels=9"],
     "splitter": ["local:n=9"],
@@ -61,7 +71,9 @@ def test_specs(kind, spec):
 @pytest.mark.parametrize("name", ["list.csv", "problems.txt", "000/classes.txt", "000/train.txt"])
 def test_lists(name, tmp_path, textures):
     write_suite(tmp_path, textures)
-    (tmp_path / "list.csv").write_text('path,label,split,mask\nimages/000000.bmp,"a",train,\nimages/000001.bmp,b,test,\n')
+    (tmp_path / "list.csv").write_text(
+        'path,label,split,mask\nimages/000000.bmp,"a",train,\nimages/000001.bmp,b,test,\n'
+    )
 
     def use(mutant):
         (tmp_path / name).write_bytes(mutant)
@@ -72,7 +84,9 @@ def test_lists(name, tmp_path, textures):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["grey.png", "grey.bmp", "grey.gif", "lzw.tif", "48-bit.png", "twelve.pgm", "sun.ras", "array.npy"])
+@pytest.mark.parametrize(
+    "name", ["grey.png", "grey.bmp", "grey.gif", "lzw.tif", "48-bit.png", "twelve.pgm", "sun.ras", "array.npy"]
+)
 def test_image_headers(name, tmp_path):
     WRITERS[name](tmp_path / name)
     data = (tmp_path / name).read_bytes()
@@ -106,7 +120,12 @@ def test_model_files(name, tmp_path):
 
     manifest, values = json.loads(members["model.json"]), [None, -1, 0, 1e308, 10**30, "", "x", [], [[]], [1, 2], {}]
     edited = [manifest | {key: value} for key in manifest for value in values]
-    edited += [manifest | {part: manifest[part] | {key: value}} for part in ("rule", "recipe") for key in manifest[part] for value in values]
+    edited += [
+        manifest | {part: manifest[part] | {key: value}}
+        for part in ("rule", "recipe")
+        for key in manifest[part]
+        for value in values
+    ]
     swapped = [{member: members[other]} for member in members for other in members]
     assert refusals(use_bytes, mutants(source.read_bytes(), 200)) > 150
     assert refusals(use_member, [*({"model.json": json.dumps(each)} for each in edited), *swapped]) > 150

@@ -17,7 +17,7 @@ import texframe
 from texframe import InputError, TextureClassifier, load_model, save_model
 from texframe.data.pictures import Picture
 from texframe.features.layout import Layout
-from texframe.features.windows import Axis, window_rows
+from texframe.features.windows import Axis, SlidingWindow, cell_rows
 from texframe.pipeline import storage
 
 DATA = Path(__file__).with_name("data")
@@ -63,7 +63,11 @@ def as_bytes(array):
     ids=lambda options: options.get("operator", "default"),
 )
 def test_a_loaded_model_predicts_as_it_did_in_memory(options, textures, tmp_path, registry):
-    for kind, name, factory in (("selector", "pca", PCA), ("classifier", "forest", RandomForestClassifier), ("classifier", "ridge", RidgeClassifier)):
+    for kind, name, factory in (
+        ("selector", "pca", PCA),
+        ("classifier", "forest", RandomForestClassifier),
+        ("classifier", "ridge", RidgeClassifier),
+    ):
         registry.register(kind, name, factory)
     fitted = TextureClassifier(**options, registry=registry).fit(textures.images[::2], textures.labels[::2])
     save_model(fitted, tmp_path / "a")
@@ -72,7 +76,9 @@ def test_a_loaded_model_predicts_as_it_did_in_memory(options, textures, tmp_path
     assert predictions == list(fitted.model_.predictions(textures.images, reject=0.2))
     assert loaded.specs == fitted.model_.specs
     assert loaded.score(textures.images, textures.labels) > 0.85
-    assert (predictions[0].score is None) == isinstance(options.get("classifier"), RidgeClassifier) or predictions[0].unknown
+    assert (predictions[0].score is None) == isinstance(options.get("classifier"), RidgeClassifier) or predictions[
+        0
+    ].unknown
 
 
 def test_a_new_process_predicts_the_same_without_scikit_learn(model, saved, folders):
@@ -86,7 +92,11 @@ def test_a_kth_tips_model_in_a_new_process(real_data, tmp_path):
     data = texframe.load_dataset(real_data / "KTH-TIPS")
     fitted = TextureClassifier("mdlbp", selector="ga").fit(data.images[::2], data.labels[::2])
     save_model(fitted, tmp_path / "a")
-    rows = json.loads(subprocess.check_output([sys.executable, "-m", "texframe", "predict", tmp_path / "a", real_data / "KTH-TIPS", "--json"]))
+    rows = json.loads(
+        subprocess.check_output(
+            [sys.executable, "-m", "texframe", "predict", tmp_path / "a", real_data / "KTH-TIPS", "--json"]
+        )
+    )
     assert [row["label"] for row in rows] == fitted.predict(data.images).tolist()
     assert [row["score"] for row in rows] == pytest.approx(fitted.predict_proba(data.images).max(axis=1), abs=1e-12)
 
@@ -96,7 +106,9 @@ def test_models_of_format_1_still_load_and_predict_the_same(name):
     """Never regenerate these files: they stand for what users have stored."""
     expected, loaded = np.load(DATA / "format-1-predictions.npz"), load_model(DATA / f"format-1-{name}.tfm")
     np.testing.assert_allclose(loaded.predict_proba(expected["images"]), expected[f"{name}_probabilities"], atol=1e-9)
-    assert [each.label or "" for each in loaded.predictions(expected["images"], reject=0.1)] == expected[f"{name}_labels"].tolist()
+    assert [each.label or "" for each in loaded.predictions(expected["images"], reject=0.1)] == expected[
+        f"{name}_labels"
+    ].tolist()
 
 
 def test_the_file_spells_out_defaults(saved):
@@ -135,7 +147,10 @@ def test_a_model_file_builds_no_foreign_type(textures, tmp_path):
     fitted = TextureClassifier("lbp", classifier="trees:n_estimators=2").fit(textures.images, textures.labels)
     save_model(fitted, tmp_path / "a")
     fitted.model_.fitted.classifier.predict = json.loads
-    rewrite(tmp_path / "a", lambda _, members: members.update({"classifier.skops": skops.io.dumps(fitted.model_.fitted.classifier)}))
+    rewrite(
+        tmp_path / "a",
+        lambda _, members: members.update({"classifier.skops": skops.io.dumps(fitted.model_.fitted.classifier)}),
+    )
     with pytest.raises(InputError, match=r"json\.loads, which a model file may not build"):
         load_model(tmp_path / "a")
 
@@ -152,7 +167,10 @@ def test_the_size_limit_holds_both_ways_and_keeps_the_old_file(model, saved, mon
 def test_scores_are_calibrated_probabilities():
     data = texframe.load_dataset()
     fitted = TextureClassifier("lbp").fit(data.images[::2], data.labels[::2])
-    probabilities, right = fitted.predict_proba(data.images[1::2]), fitted.predict(data.images[1::2]) == data.labels[1::2]
+    probabilities, right = (
+        fitted.predict_proba(data.images[1::2]),
+        fitted.predict(data.images[1::2]) == data.labels[1::2],
+    )
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     top = probabilities.max(axis=1)
     assert top.mean() == pytest.approx(right.mean(), abs=0.06)
@@ -165,7 +183,8 @@ def test_windows_hold_the_counts_of_their_pixels(spec):
     operator, down, across = texframe.get_registry().create("operator", spec), Axis.of(150, 35, 7), Axis.of(171, 30, 10)
     maps = texframe.code_maps(image, operator, border="ignore")
     sizes = [size for member in operator.members for size in member.bins]
-    rows = [values for values, _ in window_rows(Picture([image], None), Layout(operator), down, across)]
+    job = Picture([image], None), Layout(operator), down, across
+    rows = [values for _, values, _ in filter(None, map(SlidingWindow(*job).push, cell_rows(*job)))]
     assert np.shape(rows) == (18, 16, sum(sizes))
     for top, left in [(0, 0), (17, 15), (8, 5), (9, 0)]:
         areas = [codes[7 * top : 7 * top + 35, 10 * left : 10 * left + 30] for codes in maps]

@@ -19,7 +19,9 @@ from texframe.discovery import discover
 from texframe.hookspecs import KINDS
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
-BUILT_IN = [(entry.kind, entry.name) for entry in texframe.get_registry().entries() if entry.package.startswith("texframe ")]
+BUILT_IN = [
+    (entry.kind, entry.name) for entry in texframe.get_registry().entries() if entry.package.startswith("texframe ")
+]
 
 
 @pytest.mark.parametrize(("kind", "name"), [*BUILT_IN, ("operator", "ltp:threshold=0.2sd:coding=split+var")])
@@ -69,7 +71,10 @@ def test_broken_plugins_stop_nothing_else(tmp_path, monkeypatch):
         "unmarked": ("def texframe_operators(): ...", "@texframe.hookimpl"),
         "arguments": (hook.format("texframe_operators", "config", "{}"), "config"),
         "listing": (hook.format("texframe_splitters", "", "[1]"), "texframe_splitters failed"),
-        "rival": (hook.format("texframe_operators", "", "{'lbp': 'os:nothing', 'late': 'os:nothing'}"), "'lbp' is provided by"),
+        "rival": (
+            hook.format("texframe_operators", "", "{'lbp': 'os:nothing', 'late': 'os:nothing'}"),
+            "'lbp' is provided by",
+        ),
     }
     for name, (source, _) in sources.items():
         install(tmp_path, name, source)
@@ -82,14 +87,22 @@ def test_broken_plugins_stop_nothing_else(tmp_path, monkeypatch):
         with pytest.raises(InputError, match=message):
             registry.create("operator", name)
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "TEXFRAME_BLOCK": "Rival, quitting"}
-    done = subprocess.run([sys.executable, "-m", "texframe", "plugins", "lbp"], env=environment, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "texframe", "plugins", "lbp"],
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert (done.stderr.count("Problem: "), "rival" in done.stderr, "neighbourhood" in done.stdout) == (5, False, True)
 
 
 def test_plugins_explains_a_component(cli):
     (details,) = cli("plugins", "rings", "--json").json
     assert details["package"].startswith("texframe-example")
-    assert details["parameters"] == [{"name": "n", "type": "a whole number from 1 up to 100", "default": "3", "help": "The number of rings."}]
+    assert details["parameters"] == [
+        {"name": "n", "type": "a whole number from 1 up to 100", "default": "3", "help": "The number of rings."}
+    ]
     cli("plugins", "ring").refused("Did you mean 'rings'")
 
 
@@ -103,7 +116,10 @@ class Quarters(texframe.PatternOperator):
 
 
 @pytest.mark.parametrize("splitter", [None, "local:n=4"])
-@pytest.mark.parametrize(("dtype", "code"), [("u1", 4), ("u2", 60000), ("u4", 2**32 - 1), ("i8", -1), ("i8", 2**32), ("i1", -128), (">u2", 256)])
+@pytest.mark.parametrize(
+    ("dtype", "code"),
+    [("u1", 4), ("u2", 60000), ("u4", 2**32 - 1), ("i8", -1), ("i8", 2**32), ("i1", -128), (">u2", 256)],
+)
 def test_codes_out_of_range_are_an_error_that_names_the_operator(dtype, code, splitter):
     class Wild(Quarters):
         def codes(self, image):
@@ -115,7 +131,9 @@ def test_codes_out_of_range_are_an_error_that_names_the_operator(dtype, code, sp
         texframe.extract([IMAGE], Wild(), splitter=splitter)
 
 
-@pytest.mark.parametrize("arrange", [lambda codes: codes[::-1].copy()[::-1], np.asfortranarray, lambda codes: codes.astype(int)])
+@pytest.mark.parametrize(
+    "arrange", [lambda codes: codes[::-1].copy()[::-1], np.asfortranarray, lambda codes: codes.astype(int)]
+)
 def test_codes_in_any_layout_are_counted(arrange):
     class Arranged(Quarters):
         def codes(self, image):

@@ -9,7 +9,9 @@ from texframe import Protocol, Recipe
 
 
 def accuracies(data, recipes, protocol=None):
-    by_specs = {tuple(result.specs.values()): 100 * result.accuracy for result in texframe.compare(data, recipes, protocol)}
+    by_specs = {
+        tuple(result.specs.values()): 100 * result.accuracy for result in texframe.compare(data, recipes, protocol)
+    }
     return [by_specs[tuple(recipe.resolve().specs.values())] for recipe in recipes]
 
 
@@ -32,7 +34,10 @@ def test_tc10_with_our_defaults(real_data):
 
 def test_the_default_ga_on_tc10(real_data):
     data = texframe.load_dataset(real_data / "Outex_TC_00010").subset(range(480))
-    X, specs = texframe.extract(data.images), ("ga:random_state=0", "mrmr", "ga:preset=paper:population=5000:random_state=0")
+    X, specs = (
+        texframe.extract(data.images),
+        ("ga:random_state=0", "mrmr", "ga:preset=paper:population=5000:random_state=0"),
+    )
     ours, greedy, paper = (texframe.get_registry().create("selector", spec).fit(X, data.labels).phi_ for spec in specs)
     assert ours > max(greedy, paper)
     assert (ours, paper) == pytest.approx((0.5653, 0.5622), abs=0.001)
@@ -56,7 +61,9 @@ def test_colour_makes_a_third_fewer_errors(real_data):
     assert 100 - colour <= (100 - grey) * 2 / 3
 
 
-@pytest.mark.parametrize(("cost", "expected"), [(1, [75.2, 87.1, 86.4, 75.4, 87.0]), (100, [91.6, 93.7, 93.3, 90.9, 92.0])])
+@pytest.mark.parametrize(
+    ("cost", "expected"), [(1, [75.2, 87.1, 86.4, 75.4, 87.0]), (100, [91.6, 93.7, 93.3, 90.9, 92.0])]
+)
 def test_splitting_on_kth_tips_matches_the_numpy_reference(real_data, cost, expected):
     rows = [("none", None), ("local", "ts"), ("local", "is"), ("local", "es"), ("periodic", "ts")]
     recipes = [Recipe("mrlbp", *row, classifier=f"linear-svm:C={cost}", norm="l2") for row in rows]
@@ -67,13 +74,20 @@ def test_splitting_on_kth_tips_matches_the_numpy_reference(real_data, cost, expe
 @pytest.mark.parametrize("operator", [None, "mdlbp"])
 def test_scores_and_rejection_with_classes_left_out(real_data, operator):
     data = texframe.load_dataset(real_data / "KTH-TIPS")
-    is_new, in_half = np.isin(data.labels, ["aluminium_foil", "corduroy", "styrofoam"]), np.random.default_rng(0).random(810) < 0.5
+    is_new, in_half = (
+        np.isin(data.labels, ["aluminium_foil", "corduroy", "styrofoam"]),
+        np.random.default_rng(0).random(810) < 0.5,
+    )
     train, known, new = (data.subset(np.flatnonzero(rows)) for rows in (~is_new & in_half, ~is_new & ~in_half, is_new))
     model = texframe.TextureClassifier(operator).fit(train.images, train.labels).model_
-    alarms, caught = (np.mean([each.unknown for each in model.predictions(side.images, reject=0.1)]) for side in (known, new))
+    alarms, caught = (
+        np.mean([each.unknown for each in model.predictions(side.images, reject=0.1)]) for side in (known, new)
+    )
     assert 0.05 < alarms < 0.16
     assert caught > 0.7
-    assert model.predict_proba(known.images).max(axis=1).mean() == pytest.approx(model.score(known.images, known.labels), abs=0.03)
+    assert model.predict_proba(known.images).max(axis=1).mean() == pytest.approx(
+        model.score(known.images, known.labels), abs=0.03
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"splitter": "local:n=9"}, {"operator": "mdlbp", "splitter": "local:n=25"}])

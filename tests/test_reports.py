@@ -42,20 +42,36 @@ def test_a_report_is_complete_offline_and_keeps_names_as_text(cli, tmp_path, tex
     labels = [names[at // 10] for at in range(40)]
     labels[0] = names[1]  # so that there is an error to show
     save_folders(tmp_path / "data", textures.images, labels)
-    ran = cli("run", "data", "--operator", "mdlbp:radii=1,3", "--selector", "ga", "--report", "r.html", "--figures", "plots")
+    ran = cli(
+        "run", "data", "--operator", "mdlbp:radii=1,3", "--selector", "ga", "--report", "r.html", "--figures", "plots"
+    )
     assert (ran.status, ran.err) == (0, "")
     page, shown = Page(tmp_path / "r.html"), {*names[:3], r"_木\x07"}
     assert "script" not in page.tags
     assert all(source.startswith("data:image/") for source in page.sources)
     assert shown <= page.plotted_text
-    wanted = ["Confusion matrix", "Scores by class", "00.png", "genetic search", "telling patterns", "texframe run data", "scikit-learn 1."]
+    wanted = [
+        "Confusion matrix",
+        "Scores by class",
+        "00.png",
+        "genetic search",
+        "telling patterns",
+        "texframe run data",
+        "scikit-learn 1.",
+    ]
     assert [text for text in [*wanted, *shown] if text not in page.text] == []
-    assert {path.name for path in (tmp_path / "plots").iterdir()} == {f"{name}.{kind}" for name in ("confusion", "search", "patterns") for kind in ("pdf", "png")}
+    assert {path.name for path in (tmp_path / "plots").iterdir()} == {
+        f"{name}.{kind}" for name in ("confusion", "search", "patterns") for kind in ("pdf", "png")
+    }
 
 
 @pytest.mark.parametrize(
     "options",
-    ["", "--operator haralick --operator cslbp --splitter rings --strategy concat", "--operator ltp --colour opponent --splitter local --strategy is"],
+    [
+        "",
+        "--operator haralick --operator cslbp --splitter rings --strategy concat",
+        "--operator ltp --colour opponent --splitter local --strategy is",
+    ],
 )
 def test_comparisons_of_any_operator_have_a_report(cli, folders, tmp_path, options):
     assert cli("compare", folders, *options.split(), "--folds", 2, "--report", "r.html").status == 0
@@ -70,11 +86,15 @@ def test_highlights_are_where_the_pattern_is(textures):
     for label, name, _, sample, hits in found:
         histogram, code = divmod(names.index(name), 10)
         assert textures.labels[10 * features[:, names.index(name)].argmax()] == label
-        np.testing.assert_array_equal(hits[2:-2, 2:-2], texframe.code_maps(sample, "lbp:radii=1,2")[histogram][2:-2, 2:-2] == code)
+        np.testing.assert_array_equal(
+            hits[2:-2, 2:-2], texframe.code_maps(sample, "lbp:radii=1,2")[histogram][2:-2, 2:-2] == code
+        )
 
 
 def test_ga_mdlbp_on_a_stand_in_for_tc12(cli, tmp_path, textures):
-    ran = cli("reproduce", "ga-mdlbp", write_suite(tmp_path / "suite", textures), "--quick", "--json", "--report", "r.html")
+    ran = cli(
+        "reproduce", "ga-mdlbp", write_suite(tmp_path / "suite", textures), "--quick", "--json", "--report", "r.html"
+    )
     rows = ran.json["their_settings"]
     assert [row["n_selected"] for row in rows] == [20, 100, 20, 30, 40, 30, 1000, 200, 300, 400]
     assert all((row["published"], row["norm"], list(row["by_problem"])) == (None, "l2", ["000", "001"]) for row in rows)
@@ -85,7 +105,9 @@ def test_ga_mdlbp_on_a_stand_in_for_tc12(cli, tmp_path, textures):
 
 
 def test_ga_mdlbp_shows_the_published_figures_for_tc10(cli, real_data):
-    assert re.search(r"mdlbp +1,000 +95\.34 +9", cli("reproduce", "ga-mdlbp", real_data / "Outex_TC_00010", "--quick").out)
+    assert re.search(
+        r"mdlbp +1,000 +95\.34 +9", cli("reproduce", "ga-mdlbp", real_data / "Outex_TC_00010", "--quick").out
+    )
 
 
 def test_large_images_on_a_stand_in_for_kylberg(cli, tmp_path, textures, monkeypatch):
@@ -93,7 +115,9 @@ def test_large_images_on_a_stand_in_for_kylberg(cli, tmp_path, textures, monkeyp
         (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(tmp_path / "data" / label / f"{label}1-{'ab'[at % 2]}-p{at:03}.png")
     kept, reproduce = [], large_images.reproduce
-    monkeypatch.setattr(large_images, "reproduce", lambda *given, **named: kept.append(reproduce(*given, **named)) or kept[0])
+    monkeypatch.setattr(
+        large_images, "reproduce", lambda *given, **named: kept.append(reproduce(*given, **named)) or kept[0]
+    )
     options = "--operator ltp -n 4 --train-per-class 3 --train-per-class 6 --repeats 2 --report r.html --json"
     ran = cli("reproduce", "large-images", "data", *options.split())
     assert len(ran.json) == 2 * (1 + 2 * 5)

@@ -33,7 +33,9 @@ def test_mutual_information_is_scikit_learns(samples, features):
     relevance, redundancy = objective(X, y)
     np.testing.assert_allclose(relevance, [mutual_info_score(column, y) for column in binned], atol=1e-9)
     for row in (0, features - 1):
-        np.testing.assert_allclose(redundancy[row], [mutual_info_score(binned[row], other) for other in binned], atol=1e-6)
+        np.testing.assert_allclose(
+            redundancy[row], [mutual_info_score(binned[row], other) for other in binned], atol=1e-6
+        )
     np.testing.assert_array_equal(redundancy, redundancy.T)
 
 
@@ -82,7 +84,9 @@ def test_no_single_swap_improves_the_default():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_default_is_as_good_as_the_others(seed):
     X, y = problem(200, 120, seed)
-    ours, *others = (create(spec).fit(X, y).phi_ for spec in ("ga:random_state=0", "mrmr", "ga:preset=paper:random_state=0"))
+    ours, *others = (
+        create(spec).fit(X, y).phi_ for spec in ("ga:random_state=0", "mrmr", "ga:preset=paper:random_state=0")
+    )
     assert ours >= max(others) - 0.0005
 
 
@@ -95,7 +99,9 @@ def test_greedy_starts_with_the_most_relevant_and_passes_over_its_twin():
 
 
 @pytest.mark.parametrize("name", ["ga", "mrmr"])
-@pytest.mark.parametrize(("features", "varying", "constant"), [("3", 3, 0), ("40%", 4, 0), ("0.5", 5, 0), ("8", 6, 2), ("100%", 6, 4)])
+@pytest.mark.parametrize(
+    ("features", "varying", "constant"), [("3", 3, 0), ("40%", 4, 0), ("0.5", 5, 0), ("8", 6, 2), ("100%", 6, 4)]
+)
 def test_counts_shares_and_constant_features(name, features, varying, constant):
     X, y = problem(50, 6)
     support = create(f"{name}:features={features}").fit(np.c_[np.ones((50, 4)), X], y).get_support()

@@ -71,7 +71,11 @@ def execute(arguments: Sequence[str] | None = None) -> object:
 def _list_bad_images(error: BadImages) -> None:
     """Every file by name; but if not one image was usable, an option is the likelier fault and one line will do."""
     first, *others = error.problems
-    if others and len(error.problems) == error.total and len({re.sub(r".*: |\d", "", each) for each in error.problems}) == 1:
+    if (
+        others
+        and len(error.problems) == error.total
+        and len({re.sub(r".*: |\d", "", each) for each in error.problems}) == 1
+    ):
         note(f"{first}; likewise the {len(others):,} other images", "Error")
         return
     for problem in error.problems:

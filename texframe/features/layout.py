@@ -91,6 +91,10 @@ class Layout:
         return self.blocks[-1].columns.stop
 
     @cached_property
+    def pattern_blocks(self) -> list[Block]:
+        return [block for block in self.blocks if isinstance(block.member, PatternOperator)]
+
+    @cached_property
     def descriptor_blocks(self) -> list[Block]:
         return [block for block in self.blocks if isinstance(block.member, Descriptor)]
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from texframe.contracts import PatternOperator
 from texframe.errors import unknown
 from texframe.features.layout import Layout
 from texframe.kernels import load_kernel
@@ -27,7 +26,7 @@ def normalise(values: np.ndarray, layout: Layout, norm: str, out: np.ndarray | N
     out = np.empty(values.shape) if out is None else out
     if norm in ("none", "l2") or layout.descriptor_blocks:
         out[...] = values
-    blocks = [block for block in layout.blocks if isinstance(block.member, PatternOperator)]
+    blocks = layout.pattern_blocks
     members, histograms = len(layout.operator.members), Counter(block.position for block in blocks for _ in block.sizes)
     if norm == "l2":
         for position in histograms:

@@ -44,10 +44,15 @@ class Axis(NamedTuple):
     def windows(self) -> int:
         return self.cells - self.span + 1
 
-    def nearest_windows(self) -> np.ndarray:
-        """For each pixel, the window whose centre is closest."""
+    def centred_windows(self) -> np.ndarray:
+        """For each pixel, the window whose centre is closest; near the edges, one that would lie past them."""
         starts = (np.arange(self.length) + 0.5) / self.step - self.span / 2
-        return np.floor(starts + 0.5).astype(int).clip(0, self.windows - 1)
+        return np.floor(starts + 0.5).astype(int)
+
+    def halved(self, least: int) -> "Axis":
+        """Windows of half the size, if that is at least so many pixels."""
+        span = -(-self.span // 2)
+        return self._replace(span=span) if span * self.step >= least else self
 
     def pixels(self, window: int) -> slice:
         return slice(window * self.step, (window + self.span) * self.step)
@@ -61,8 +66,7 @@ class Axis(NamedTuple):
 class _CellCounter:
     """Counts one pattern operator's codes into cells.
 
-    An operator's image statistics are taken over the three by three patches around each patch, about a window: the
-    model saw those of one texture, not of the mixture.
+    Its image statistics are taken over each patch: the model saw those of one texture, not of the whole mixture.
     """
 
     def __init__(self, block: Block, picture: Picture, down: Axis, across: Axis) -> None:
@@ -71,21 +75,14 @@ class _CellCounter:
         self.coder = coder = Coder(block.member, picture, block.channels)
         self.rows, self.columns = down.patches(), across.patches()
         self.whole = None if block.member.tileable else coder.codes(coder.tiles()[0], coder.means())
-        self.sums = None
-        if block.member.needs_means and self.whole is None:
-            tiles = {at: self._tile(*at) for at in product(range(len(self.rows)), range(len(self.columns)))}
-            tiles = {at: tile for at, tile in tiles.items() if min(tile.shape) > 0}
-            sums = np.array(list(parallel_map(coder.sums, tiles.values())))
-            self.sums = np.zeros((len(self.rows) + 2, len(self.columns) + 2, sums.shape[1]), object)
-            self.sums[1:, 1:][tuple(np.transpose(list(tiles)))] = sums
 
     def count(self, band: np.ndarray, row: int, column: int) -> None:
         tile, margin, columns = self._tile(row, column), self.coder.margin, self.columns[column]
         if min(tile.shape) <= 0:
             return
         if self.whole is None:
-            around = None if self.sums is None else self.sums[row : row + 3, column : column + 3].sum(axis=(0, 1))
-            maps = self.coder.codes(tile, None if around is None else means_from(around))
+            means = means_from(self.coder.sums(tile)) if self.coder.operator.needs_means else None
+            maps = self.coder.codes(tile, means)
         else:
             maps = [codes[tile.area] for codes in self.whole]
         down = (np.arange(tile.top, tile.bottom) + margin) // self.down.step - self.rows[row].start
@@ -107,35 +104,46 @@ class _CellCounter:
         )
 
 
-def window_rows(picture: Picture, layout: Layout, down: Axis, across: Axis) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each row of windows, their raw features, and which of them have any pixels."""
+def cell_rows(picture: Picture, layout: Layout, down: Axis, across: Axis) -> Iterator[np.ndarray]:
+    """The counts of each row of cells, from the top."""
     rows, columns = down.patches(), across.patches()
     if (down.span + 2 * len(rows[0])) * across.cells * layout.n_features > MAX_HELD_VALUES:
         raise InputError(f"a step of {across.step} needs too much memory for this image and model; use a larger --step")
-    patterns = [block for block in layout.blocks if isinstance(block.member, PatternOperator)]
-    counters = [_CellCounter(block, picture, down, across) for block in patterns]
-    recent: deque[np.ndarray] = deque()
-    column_sums, top = np.zeros((across.cells, layout.n_features), np.uint32), 0
+    counters = [_CellCounter(block, picture, down, across) for block in layout.pattern_blocks]
     for row, cells in enumerate(rows):
         band = np.zeros((len(cells), across.cells, layout.n_features), np.uint32)
         deque(parallel_map(partial(_count_patch, counters, band, row), range(len(columns))), 0)
-        for cell_row in band:
-            recent.append(cell_row)
-            column_sums += cell_row
-            if len(recent) < down.span:
-                continue
-            running = column_sums.cumsum(axis=0, dtype=np.uint32)
-            values = running[across.span - 1 :].copy()
-            values[1:] -= running[: -across.span]
-            present = np.ones(across.windows, bool)
-            for block in patterns:
-                present &= values[:, next(block.histograms())].any(axis=1)
-            if layout.descriptor_blocks:
-                values = values.astype(np.float64)
-                _describe_windows(values, present, picture, layout, down.pixels(top), across)
-            yield values, present
-            column_sums -= recent.popleft()
-            top += 1
+        yield from band
+
+
+class SlidingWindow:
+    """Running sums over the rows of cells, for windows of one size."""
+
+    def __init__(self, picture: Picture, layout: Layout, down: Axis, across: Axis) -> None:
+        self.picture, self.layout, self.down, self.across = picture, layout, down, across
+        self.recent: deque[np.ndarray] = deque()
+        self.column_sums, self.top = np.zeros((across.cells, layout.n_features), np.uint32), 0
+
+    def push(self, cell_row: np.ndarray) -> tuple[int, np.ndarray, np.ndarray] | None:
+        """If this completes a row of windows: its number, their raw features, and which of them have any pixels."""
+        self.recent.append(cell_row)
+        self.column_sums += cell_row
+        if len(self.recent) < self.down.span:
+            return None
+        values, running = np.empty_like(self.column_sums[: self.across.windows]), self.column_sums
+        values[0] = running[: self.across.span].sum(axis=0)
+        np.subtract(running[self.across.span :], running[: -self.across.span], out=values[1:])
+        for window in range(1, len(values)):  # several times faster than a cumsum down the first axis
+            values[window] += values[window - 1]
+        present = np.ones(len(values), bool)
+        for block in self.layout.pattern_blocks:
+            present &= values[:, next(block.histograms())].any(axis=1)
+        if self.layout.descriptor_blocks:
+            values = values.astype(np.float64)
+            _describe_windows(values, present, self.picture, self.layout, self.down.pixels(self.top), self.across)
+        self.column_sums -= self.recent.popleft()
+        self.top += 1
+        return self.top - 1, values, present
 
 
 def _count_patch(counters: list[_CellCounter], band: np.ndarray, row: int, column: int) -> None:

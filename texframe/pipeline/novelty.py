@@ -8,35 +8,33 @@ from texframe.errors import InputError
 from texframe.pipeline.distances import squared_distances
 from texframe.pipeline.fitting import Training
 
-MAX_EXAMPLES = 2048
 CHUNK = 1024
+FOLDS = 20
+NEIGHBOURS = 4
 
 
 class Novelty(NamedTuple):
-    """Strangeness is the distance to the nearest example, in units of the usual distance within that example's class."""
+    """Strangeness is the distance to the nearest example, in units of that example's distance to its own neighbours."""
 
     examples: np.ndarray
     units: np.ndarray
-    known: np.ndarray  # the sorted strangeness of training vectors, each without the examples of its own group
+    known: np.ndarray  # the sorted strangeness of training vectors, each judged without its own fold
 
     @classmethod
-    def fit(cls, training: Training) -> "Novelty":
+    def fit(cls, training: Training, most: int) -> "Novelty":
         by_class = np.argsort(training.y, kind="stable")
-        kept = by_class[np.linspace(0, len(by_class) - 1, min(len(by_class), MAX_EXAMPLES)).round().astype(int)]
-        examples, y, groups = training.vectors[kept].astype(np.float32), training.y[kept], training.groups[kept]
+        kept = by_class[np.linspace(0, len(by_class) - 1, min(len(by_class), most)).round().astype(int)]
+        examples, groups = training.vectors[kept].astype(np.float32), training.groups[kept]
         distances = squared_distances(*[examples.astype(np.float64)] * 2)
         distances[groups[:, None] == groups] = np.inf
-        within = np.where(y[:, None] == y, distances, np.inf).min(axis=1)
-        usable = np.isfinite(within)
-        if not usable.any():
-            return cls(examples, np.ones(len(y)), np.empty(0))
-        # A few examples say little about a class's spread, so each class is drawn towards the overall one.
-        logs = np.log(within[usable] + 1e-12)
-        pooled = (np.bincount(y[usable], logs, y.max() + 1) + 5 * logs.mean()) / (
-            np.bincount(y[usable], None, y.max() + 1) + 5
-        )
-        units = np.exp(pooled)[y]
-        return cls(examples, units, np.sort((distances / units).min(axis=1)[usable]))
+        folds = np.unique(groups, return_inverse=True)[1] % FOLDS
+        known = [
+            (distances[folds == fold][:, folds != fold] / _units(distances[folds != fold][:, folds != fold])).min(
+                axis=1
+            )
+            for fold in range(folds.max() + 1 if folds.max() > 1 else 0)
+        ]
+        return cls(examples, _units(distances), np.sort(np.concatenate([[], *known])))
 
     def strangeness(self, vectors: np.ndarray) -> np.ndarray:
         examples = self.examples.astype(np.float64)
@@ -48,5 +46,11 @@ class Novelty(NamedTuple):
         if not 0 < rate < 1:
             raise InputError(f"the reject rate is a share of false alarms between 0 and 1, such as 0.05, not {rate}")
         if not len(self.known):
-            raise InputError("this model cannot reject: no class had two independent training images")
+            raise InputError("this model cannot reject: it had fewer than three independent training images")
         return float(np.quantile(self.known, 1 - rate, method="weibull"))
+
+
+def _units(distances: np.ndarray) -> np.ndarray:
+    count = min(NEIGHBOURS, len(distances))
+    nearest = np.ma.masked_invalid(np.partition(distances, count - 1, axis=1)[:, :count]).mean(axis=1).filled(1)
+    return np.maximum(nearest, 0.01 * np.median(nearest) + 1e-12)

@@ -188,7 +188,7 @@ def _rehearse(model: Model) -> None:
     """Predict once, so that arrays which do not fit together fail here and not on some later image."""
     classes, rule = model.classes_, model.fitted.classifier
     _require(classes.ndim == 1 and classes.dtype.kind != "O" and len(np.unique(classes)) == len(classes) > 1, "classes")
-    _require(min(model.window) > 0 and (model.sharpness is None or 0 < model.sharpness < np.inf), "settings")
+    _require(min(model.window) > 0 and (model.sharpness is None or 0 < model.sharpness < 1e100), "settings")
     vector = np.zeros((1, model.pipeline.n_features))
     if isinstance(rule, DecisionRule):
         _require(

@@ -12,11 +12,14 @@ from texframe.pipeline.calibration import fit_sharpness
 from texframe.pipeline.fitting import Fitted, Reduction, Training
 from texframe.pipeline.folds import grouped_folds
 from texframe.pipeline.model import Model
-from texframe.pipeline.novelty import MAX_EXAMPLES, Novelty
+from texframe.pipeline.novelty import Novelty
 from texframe.pipeline.recipe import Pipeline
 from texframe.pipeline.rule import DecisionRule
-from texframe.pipeline.strategies import rows_of
+from texframe.pipeline.strategies import View, rows_of
 from texframe.progress import stage
+
+# Every window of a map is compared with every example, so there are fewer of those.
+MAX_IMAGE_EXAMPLES, MAX_WINDOW_EXAMPLES = 2048, 1024
 
 
 class Labelled(NamedTuple):
@@ -70,15 +73,15 @@ def _novelties(
 ) -> tuple[Novelty, Novelty]:
     """For whole images, and for windows, whose histograms are as noisy as those of the parts."""
 
-    def fit(vectors: np.ndarray, owners: np.ndarray) -> Novelty:
-        return Novelty.fit(Training(reduction.scale(vectors), labelled.y[owners], labelled.groups[owners]))
+    def fit(vectors: np.ndarray, owners: np.ndarray, most: int) -> Novelty:
+        return Novelty.fit(Training(reduction.scale(vectors), labelled.y[owners], labelled.groups[owners]), most)
 
-    whole = fit(pipeline.image_vectors(labelled.described, images), images)
+    whole = fit(pipeline.image_vectors(labelled.described, images), images, MAX_IMAGE_EXAMPLES)
     if pipeline.strategy.trains_on not in ("parts", "one part"):
         return whole, whole
-    view = "parts" if len(images) < MAX_EXAMPLES else "one part"
-    vectors, owners = rows_of(labelled.described[pipeline.training_layouts[0]], images, view, pipeline.norm, seed)  # type: ignore[arg-type]
-    return whole, fit(vectors, images[owners])
+    view: View = "parts" if len(images) < MAX_WINDOW_EXAMPLES else "one part"
+    vectors, owners = rows_of(labelled.described[pipeline.training_layouts[0]], images, view, pipeline.norm, seed)
+    return whole, fit(vectors, images[owners], MAX_WINDOW_EXAMPLES)
 
 
 def _part_size(pipeline: Pipeline, sizes: np.ndarray) -> tuple[int, int]:
