@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
+from sklearn.covariance import shrunk_covariance
 from sklearn.metrics.pairwise import additive_chi2_kernel, chi2_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -105,17 +105,16 @@ def test_memory_is_not_quadratic_in_the_rows(spec):
 
 
 @pytest.mark.parametrize("features", [12, 200])
-def test_lda_is_the_textbooks_with_ledoit_and_wolfs_shrinkage(features):
+def test_lda_is_the_textbooks(features):
     X, y, new = problem(features=features)
     X *= np.linspace(0.2, 3, features)
     means = np.stack([X[y == label].mean(axis=0) for label in range(4)])
     residuals, fitted = X - means[y], create("lda").fit(X, y)
-    shrinkage = ledoit_wolf_shrinkage(residuals, assume_centered=True)
+    shrinkage = fitted.best_params_["shrinkage"]
     precision, offsets = (
         np.linalg.inv(shrunk_covariance(np.cov(residuals.T, bias=True), shrinkage)),
         new[:, None] - means,
     )
-    assert fitted.best_params_["shrinkage"] == pytest.approx(shrinkage)
     np.testing.assert_array_equal(fitted.predict(new), (offsets @ precision * offsets).sum(axis=2).argmin(axis=1))
 
 
@@ -133,3 +132,9 @@ def test_knn_by_chi_square(k, classes):
 @parametrize_with_checks([create(spec) for spec in ("svm", "svm:kernel=chi2:C=10", "linear-svm:C=1", "lda", "knn:k=3")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_lda_shrinks_more_where_the_covariance_is_only_noise():
+    rng, y = np.random.default_rng(0), np.arange(150) % 3
+    X = rng.normal(0, 0.2, (3, 100))[y] + rng.normal(size=(150, 100))
+    assert create("lda").fit(X, y).best_params_["shrinkage"] == 0.7

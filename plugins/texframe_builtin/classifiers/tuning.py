@@ -1,4 +1,4 @@
-"""Chooses an SVM's cost C by cross-validation within the training set."""
+"""Chooses a classifier's regularisation by cross-validation within the training set."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated
@@ -8,7 +8,7 @@ import numpy as np
 from texframe import Between, grouped_folds, parallel_map
 
 Cost = Annotated[float, Between(0, 1e12, above=True)] | None
-# Given training rows, test rows and rising costs, yields the test rows' predictions at each cost.
+# Given training rows, test rows and a parameter's values, yields the test rows' predictions at each value.
 Path = Callable[[np.ndarray, np.ndarray, np.ndarray], Iterator[np.ndarray]]
 
 COSTS = np.logspace(-1.1, 3.1, 8)
@@ -18,22 +18,34 @@ MIN_ROWS_A_CLASS = 15
 
 
 def choose_cost(y: np.ndarray, groups: np.ndarray, seed: int, path_over: Callable[[np.ndarray], Path]) -> float:
-    """The smallest cost with the best balanced accuracy. ``path_over(rows)`` prepares to fit within those rows."""
+    """The smallest of an SVM's costs that does best."""
+
+    def scaled(rows: np.ndarray) -> Path:
+        # The loss is a sum over the rows, so a sample needs a larger C to be regularised as much as the whole.
+        path = path_over(rows)
+        return lambda train, test, costs: path(train, test, costs * len(y) / len(rows))
+
+    return choose(COSTS, y, groups, seed, scaled) or UNTUNED_COST
+
+
+def choose(
+    values: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, path_over: Callable[[np.ndarray], Path], folds: int = 5
+) -> float | None:
+    """The first value with the best balanced accuracy, if folds can be made. ``path_over`` gets the rows to use."""
     rows = _sample(y, groups, seed)
-    splits = grouped_folds(y[rows], groups[rows], seed=seed)
+    splits = grouped_folds(y[rows], groups[rows], folds=folds, seed=seed)
     if not splits:
-        return UNTUNED_COST
+        return None
     path = path_over(rows)
-    # The loss is a sum over the rows, so a sample needs a larger C to be regularised as much as the whole.
-    paths = [path(train, test, COSTS * len(y) / len(rows)) for train, test in splits]
+    paths = [path(train, test, values) for train, test in splits]
     truth = y[rows][np.concatenate([test for _, test in splits])]
     sizes, losses = np.bincount(truth), []
-    for _ in COSTS:
+    for _ in values:
         wrong = np.concatenate(list(parallel_map(next, paths))) != truth
         losses.append(round((1 / sizes[truth[wrong]]).sum(), 12))
         if not wrong.any():
             break
-    return float(COSTS[np.argmin(losses)])
+    return float(values[np.argmin(losses)])
 
 
 def _sample(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
