@@ -210,9 +210,12 @@ def test_ctrl_c_stops_and_leaves_no_partial_file(cli, folders, tmp_path):
     cli("run", folders, "--operator", "lbp", "--save", "model")
     os.mkfifo("endless.png")
     (tmp_path / "out").mkdir()
-    with subprocess.Popen(
-        [*TEXFRAME, "predict", "model", "endless.png", "-o", "out/rows.csv"], stderr=subprocess.PIPE, text=True
-    ) as process, (tmp_path / "endless.png").open("wb"):  # opens once texframe is reading, and so has begun to write
+    with (
+        subprocess.Popen(
+            [*TEXFRAME, "predict", "model", "endless.png", "-o", "out/rows.csv"], stderr=subprocess.PIPE, text=True
+        ) as process,
+        (tmp_path / "endless.png").open("wb"),
+    ):  # opens once texframe is reading, and so has begun to write
         assert len(list((tmp_path / "out").iterdir())) == 1
         process.send_signal(signal.SIGINT)
         assert (process.wait(60), process.stderr.read()) == (130, "Interrupted.\n")

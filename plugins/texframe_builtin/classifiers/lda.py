@@ -41,7 +41,9 @@ class LDA(RuleClassifier):
         if min(X.shape) > MAX_MATRIX_ROWS:
             raise InputError(f"lda takes at most {MAX_MATRIX_ROWS:,} rows or features, not {len(X):,} × {X.shape[1]:,}")
         if self.shrinkage is None:
-            chosen = choose(SHRINKAGES, y, groups, self.random_state or 0, lambda rows: partial(_path, X, y, rows), FOLDS)
+            chosen = choose(
+                SHRINKAGES, y, groups, self.random_state or 0, lambda rows: partial(_path, X, y, rows), FOLDS
+            )
             self.best_params_["shrinkage"] = chosen or float(SHRINKAGES[0])
         return _Scatter(X, y).rule(self.shrinkage or self.best_params_["shrinkage"])
 

@@ -29,7 +29,12 @@ def choose_cost(y: np.ndarray, groups: np.ndarray, seed: int, path_over: Callabl
 
 
 def choose(
-    values: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, path_over: Callable[[np.ndarray], Path], folds: int = 5
+    values: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+    path_over: Callable[[np.ndarray], Path],
+    folds: int = 5,
 ) -> float | None:
     """The first value with the best balanced accuracy, if folds can be made. ``path_over`` gets the rows to use."""
     rows = _sample(y, groups, seed)

@@ -1,0 +1,29 @@
+"""Every operator's accuracy and speed as one Markdown table. Needs TEXFRAME_DATA: ``python -m benchmarks.accuracy``."""
+
+import texframe
+from benchmarks.harness import DATA, race, textures
+from texframe import Protocol, Recipe
+
+SETS = {
+    "TC10": ("Outex_TC_00010", Protocol()),
+    "TC12 at 0°": ("Outex_TC_00012_unrotated", Protocol()),
+    "KTH-TIPS, 40": ("KTH-TIPS", Protocol(train_per_class=40, repeats=10)),
+    "KTH-TIPS, 5": ("KTH-TIPS", Protocol(train_per_class=5, repeats=10)),
+    "USPTex, 6": ("USPTex_30", Protocol(train_per_class=6, repeats=10)),
+}
+OPERATORS = ["lbp", "mrlbp", "mdlbp", "ltp", "var", "clbp", "mrelbp", "mdlbp+clbp+mrelbp"]
+
+if not DATA:
+    raise SystemExit("set TEXFRAME_DATA to the folder that holds the public datasets")
+images = textures(20, 576)
+print("| Recipe | Features | Mpixel/s |", " | ".join(SETS), "|\n" + "|---" * (3 + len(SETS)) + "|")
+for name, recipe in {**{f"`{operator}`": Recipe(operator) for operator in OPERATORS}, "the default": Recipe()}.items():
+    results = [texframe.evaluate(DATA / folder, recipe, protocol) for folder, protocol in SETS.values()]
+    (seconds,) = race(lambda: texframe.extract(images, results[0].specs["operator"], n_jobs=1))
+    scores = " | ".join(f"{100 * result.accuracy:.2f}" for result in results)
+    print(f"| {name} | {results[0].n_features:,} | {20 * 576**2 / seconds / 1e6:,.0f} | {scores} |", flush=True)
+for colour in ("channels", "opponent"):
+    result = texframe.evaluate(DATA / "USPTex_30", Recipe(colour=colour), SETS["USPTex, 6"][1])
+    print(
+        f"| the default, `--colour {colour}` | {result.n_features:,} |{' |' * len(SETS)} {100 * result.accuracy:.2f} |"
+    )

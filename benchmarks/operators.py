@@ -1,0 +1,137 @@
+"""Describing images in memory. Times are for one image, through ``texframe.extract``."""
+
+import warnings
+
+import cv2
+import numpy as np
+from skimage.feature import local_binary_pattern
+
+import texframe
+from benchmarks.harness import costs, faster, race, textures
+from tests import reference
+from texframe.features.coding import count_codes
+
+METHODS = {"raw": "default", "ri": "ror", "u2": "nri_uniform", "riu2": "uniform"}
+PIXELS = 20_000_000
+
+
+def scikit_image(points=8, radii=(1,), mapping="riu2", joint=False, mask=None):
+    def describe(image):
+        with warnings.catch_warnings(action="ignore"):
+            maps = [local_binary_pattern(image, points, radius, METHODS[mapping]).astype(int) for radius in radii]
+        maps = [(maps[0] * 10 + maps[1]) * 10 + maps[2]] if joint else maps
+        return [np.bincount(codes.ravel() if mask is None else codes[mask]) for codes in maps]
+
+    return "scikit-image", describe
+
+
+def numpy(codes):
+    return "NumPy and SciPy", lambda image: [np.bincount(each.ravel()) for each in codes(image)]
+
+
+def opencv(image):
+    cv2.setNumThreads(1)
+    cv2.face.LBPHFaceRecognizer_create(1, 8, 1, 1).train([image], np.zeros(1, np.int32))
+
+
+def versus(work, images, spec, peer, target=None, mask=None):
+    name, describe = peer
+    few, masks = images[: max(1, 300_000 // images[0].size)], None if mask is None else [mask] * len(images)
+    ours, theirs = race(
+        lambda: texframe.extract(images, spec, norm="none", masks=masks, n_jobs=1),
+        lambda: [describe(image) for image in few],
+        rounds=7 if images[0].size < PIXELS else 1,
+    )
+    return faster(f"`{spec}`, {work}", ours / len(images), name, theirs / len(few), target)
+
+
+def sized(height, width=None, **options):
+    return textures(max(1, PIXELS // (height * (width or height) + 3000)), height, width, **options)
+
+
+def headline():
+    for side, target in ((576, 100), (128, 70)):
+        images = sized(side)
+        yield versus(f"{side}×{side}", images, "lbp", scikit_image(), target)
+        yield versus(f"{side}×{side}", images, "mdlbp", scikit_image(8, (1, 3, 5), joint=True), target)
+    images = sized(576)[:20]
+    yield versus("576×576", images, "lbp:mapping=raw", ("OpenCV's LBPH", opencv))
+    yield versus("576×576", images, "mrlbp", scikit_image(8, (1, 2), "raw"), 20)
+    yield versus("576×576", images, "ltp", numpy(reference.ltp))
+    yield versus("576×576", images, "clbp", numpy(reference.clbp), 30)
+    yield versus("576×576", images[:4], "mrelbp", numpy(reference.mrelbp), 30)
+    yield versus(
+        "576×576",
+        images,
+        "var",
+        ("scikit-image", lambda image: [local_binary_pattern(image, 8, r, "var") for r in (1, 3)]),
+        20,
+    )
+
+
+def settings():
+    images = sized(576)[:12]
+    rings = [(8, 1, mapping) for mapping in ("raw", "ri", "u2")] + [(8, 1.5, "riu2")]
+    for points, radius, mapping in [
+        *rings,
+        *((16, 2, mapping) for mapping in METHODS),
+        *((24, 3, each) for each in ("ri", "u2", "riu2")),
+    ]:
+        spec = f"lbp:points={points}:radii={radius}:mapping={mapping}"
+        yield versus("8-bit", images, spec, scikit_image(points, [radius], mapping), 20)
+    rng, mask = np.random.default_rng(0), np.hypot(*np.indices((576, 576)) - 288) < 280
+    deep = [image * np.uint16(256) + rng.integers(256, size=image.shape, dtype=np.uint16) for image in images]
+    forms = {
+        "16-bit": deep,
+        "float32 of 8-bit levels": [(image / 255).astype(np.float32) for image in images],
+        "float32": [(image / 70_000).astype(np.float32) for image in deep],
+        "float64": [image / 70_000 for image in deep],
+        "signed float64": [image - 30_000.5 for image in deep],
+    }
+    for name, converted in forms.items():
+        yield versus(name, converted, "lbp", scikit_image(), 20)
+    yield versus("masked", images, "lbp", scikit_image(mask=mask), 20, mask)
+    yield versus("16-bit", deep, "clbp", numpy(reference.clbp))
+    for name in ("16-bit", "float32"):
+        yield versus(name, forms[name][:1], "mrelbp", numpy(reference.mrelbp))
+
+
+def shapes():
+    for height, width in ((32, 32), (200, 61), (33, 2001), (1001, 1025), (8000, 8000)):
+        yield versus(f"{width}×{height}", sized(height, width), "lbp", scikit_image())
+    yield versus("576×576, flat", [np.full((576, 576), 9, np.uint8)] * 60, "lbp", scikit_image())
+    yield versus("576×576, white noise", sized(576, grain=0), "lbp", scikit_image())
+    images = sized(576)
+    for spec in ("lbp", "mdlbp"):
+        operator = texframe.get_registry().create("operator", spec)
+        codes, out = operator.codes(images[0])[0], np.zeros((1, 1, operator.bins[0]), np.uint32)
+        whole, floor = race(
+            lambda: texframe.extract(images, spec, n_jobs=1), lambda: count_codes(operator, out, codes, None, None)
+        )
+        yield costs(f"`{spec}`, 576×576", whole / len(images), "counting alone", floor)
+
+
+def splitters():
+    images = sized(576)
+    for spec in ("lbp", "mrlbp", "mdlbp"):
+        for splitter in ("local:n=9", "local:n=100", "periodic:n=100"):
+            times = race(
+                *(
+                    lambda each=each: texframe.extract(images, spec, splitter=each, n_jobs=1)
+                    for each in (splitter, None)
+                ),
+                rounds=7,
+            )
+            yield costs(
+                f"`{spec}` with `{splitter}`", times[0] / len(images), "no splitter", times[1] / len(images), 1.5
+            )
+
+
+def threads():
+    for work, images in (
+        ("10,000 images of 128×128", textures(10_000, 128)),
+        ("one image of 8000×8000", textures(1, 8000)),
+    ):
+        for spec in ("lbp", "mdlbp", "clbp"):
+            two, one = race(*(lambda n=n: texframe.extract(images, spec, n_jobs=n) for n in (2, 1)))
+            yield faster(f"`{spec}` on two cores, {work}", two, "one core", one, 1.7)
