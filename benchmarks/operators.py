@@ -4,6 +4,7 @@ import warnings
 
 import cv2
 import numpy as np
+from fastlbp.lbp import uniform_lbp_uint8
 from skimage.feature import local_binary_pattern
 
 import texframe
@@ -56,6 +57,7 @@ def headline():
         yield versus(f"{side}×{side}", images, "mdlbp", scikit_image(8, (1, 3, 5), joint=True), target)
     images = sized(576)[:20]
     yield versus("576×576", images, "lbp:mapping=raw", ("OpenCV's LBPH", opencv))
+    yield versus("576×576", images, "lbp", ("fastlbp", lambda image: np.bincount(uniform_lbp_uint8(image, 8, 1).ravel())))
     yield versus("576×576", images, "mrlbp", scikit_image(8, (1, 2), "raw"), 20)
     yield versus("576×576", images, "ltp", numpy(reference.ltp))
     yield versus("576×576", images, "clbp", numpy(reference.clbp), 30)
@@ -133,5 +135,5 @@ def threads():
         ("one image of 8000×8000", textures(1, 8000)),
     ):
         for spec in ("lbp", "mdlbp", "clbp"):
-            two, one = race(*(lambda n=n: texframe.extract(images, spec, n_jobs=n) for n in (2, 1)))
+            two, one = race(*(lambda n=n: texframe.extract(images, spec, n_jobs=n) for n in (2, 1)), rounds=12)
             yield faster(f"`{spec}` on two cores, {work}", two, "one core", one, 1.7)

@@ -11,12 +11,13 @@ from PIL import Image
 from texframe.data.decoding import STRIP_PIXELS, Decoded, decode, split_alpha
 from texframe.errors import ImageError, InputError
 from texframe.files import FilePath
-from texframe.limits import MAX_BANDS, check_pixels
+from texframe.limits import MAX_BANDS, MAX_PIXELS, check_pixels
 
 Source = np.ndarray | FilePath
 Images = Sequence[Source] | np.ndarray
 Masks = Sequence[Source | None] | np.ndarray | None
 
+BYTES, SIZES = np.dtype(np.uint8), range(1, MAX_PIXELS + 1)
 LUMA = (19595, 38470, 7471)  # BT.601 in 16-bit fixed point, as Pillow has it
 
 
@@ -72,8 +73,7 @@ def as_masks(masks: Masks, count: int) -> Sequence[Source | None]:
 
 def load_picture(source: Source, mask: Source | None = None, *, grey: bool = True) -> Picture:
     """One plane if ``grey``, else one a band. Transparent, NaN and infinite pixels join what the mask leaves out."""
-    if type(source) is np.ndarray and mask is None and source.ndim == 2 and source.dtype.char == "B" and source.size:
-        check_pixels(*source.shape)
+    if type(source) is np.ndarray and mask is None and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES:
         return Picture([source], None)  # the usual case, where the steps below would cost a tenth of the work
     pixels, inside = _pixels(source, grey)
     if pixels.dtype.kind == "f":

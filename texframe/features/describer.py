@@ -82,7 +82,7 @@ class Describer:
         batch.sizes[rows] = run[0].shape
         for (bands, copy), jobs in self.plan.items():
             try:
-                if copy != ORIGINAL and not any(item.may_train for item in items[rows]):
+                if copy != ORIGINAL and all(is_tested_only for *_, is_tested_only in items[rows]):
                     raise ImageError("needs no copy")
                 pictures = run if self.grey else [in_bands(picture, bands) for picture in run]
                 if copy != ORIGINAL:
@@ -206,7 +206,10 @@ def describe_region(descriptor: Descriptor, plane: np.ndarray, mask: np.ndarray 
 
 
 def _stacked(planes: list[np.ndarray]) -> np.ndarray:
-    return blanked(planes[0][None] if len(planes) == 1 else np.array(planes), None)
+    if len(planes) == 1:
+        return blanked(planes[0][None], None)
+    # NumPy's own ways to stack hand over the GIL for every image.
+    return np.frombuffer(b"".join(map(np.ascontiguousarray, planes)), planes[0].dtype).reshape(-1, *planes[0].shape)
 
 
 def _stack_pixels(member: PatternOperator | Descriptor) -> int:

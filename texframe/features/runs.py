@@ -1,16 +1,12 @@
 """Reads a batch of images as runs of like ones, which an operator can code as one stack."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from texframe.data.pictures import Picture, Source, load_picture
 from texframe.errors import ImageError
 
-
-class Item(NamedTuple):
-    source: Source
-    mask: Source | None
-    may_train: bool  # an image that is only ever tested needs no copies
+# An image, its mask, and whether it is only ever tested, so that it needs no copies.
+Item = tuple[Source, Source | None, bool]
 
 
 def read_runs(
@@ -25,14 +21,15 @@ def read_runs(
         except ImageError as error:
             problems[position] = str(error)
             continue
-        own = picture.shape, picture.planes[0].dtype, len(picture.planes), picture.mask is None
+        planes, inside = picture
+        own = planes[0].shape, planes[0].dtype, len(planes), inside is None
         if run and (own != form or position != start + len(run)):
             yield slice(start, start + len(run)), run
             run = []
         run.append(picture)
-        start, form, is_full = position + 1 - len(run), own, (len(run) + 1) * picture.planes[0].size > pixels
-        del picture  # a huge image must be gone before the next is read
-        if is_full or run[0].mask is not None:
+        start, form, is_full = position + 1 - len(run), own, (len(run) + 1) * planes[0].size > pixels or inside is not None
+        del picture, planes, inside  # a huge image must be gone before the next is read
+        if is_full:
             yield slice(start, position + 1), run
             run.clear()
     if run:

@@ -31,10 +31,10 @@ def describe_stream(
 ) -> Iterator[tuple[slice, Batch]]:
     """Each batch with its place among the images. Its problems are keyed by their positions, and name the image."""
     describer, start = Describer(layouts, digests=digests), 0
-    pairs = enumerate(zip(images, as_masks(masks, len(images)), strict=True))
-    items = (Item(image, mask, position not in tested_only) for position, (image, mask) in pairs)
+    sources: list[Any] = [images, as_masks(masks, len(images))]
     if on_cluster():
-        items = (Item(_absolute(item.source), _absolute(item.mask), item.may_train) for item in items)
+        sources = [map(_absolute, each) for each in sources]
+    items = zip(*sources, map(tested_only.__contains__, range(len(images))), strict=True)
     output_bytes = sum(4 * layout.n_parts * layout.n_features for layout in layouts)
     with stage("Describing images", len(images)) as advance:
         for batch in distributed_map(describer, _batches(items, len(images), output_bytes)):
@@ -53,7 +53,7 @@ def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[l
     """Each batch is sized by its first image, and there are enough to keep every thread busy."""
     most = min(MAX_BATCH_IMAGES, -(-count // thread_count()))
     for first in items:
-        yield [first, *islice(items, min(most - 1, BATCH_BYTES // (output_bytes + _size(first.source) + 1)))]
+        yield [first, *islice(items, min(most - 1, BATCH_BYTES // (output_bytes + _size(first[0]) + 1)))]
 
 
 def _absolute(source: Any) -> Any:

@@ -3,6 +3,7 @@
 cpdef enum Mapping:
     RAW
     RI
+    SHORT_RI  # of so few points that a lookup is quicker
     U2
     RIU2
 
@@ -52,29 +53,30 @@ cdef void oriented_labels(bits_t* out, const bits_t* bits, int points, int n) no
         out[i] = label if <bits_t>(starts & before) == 0 else mixed
 
 
-cdef void necklace_labels(
-    bits_t* out, const bits_t* bits, int points, const uint32_t* necklaces, const uint32_t* index, int n
-) noexcept nogil:
-    """The rank of each pattern's least rotation. `index` holds the first rank for every value of its top 16 bits."""
-    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1)
+cdef void necklace_labels(bits_t* out, const bits_t* bits, int points, const uint32_t* ranks, int n) noexcept nogil:
+    """The rank of each pattern's least rotation among all least rotations.
+
+    For every 32 consecutive patterns, `ranks` holds how many least rotations come before them, and a bit for each that
+    is one.
+    """
+    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1), once, twice
     cdef bits_t turning[LABEL_CHUNK]
-    cdef int i, _turn, shift = max(points - 16, 0)
-    cdef uint32_t step, rank
+    cdef bits_t least[LABEL_CHUNK]
+    cdef uint32_t earlier[LABEL_CHUNK]
+    cdef const uint32_t* entry
+    cdef int i, _pair
     memcpy(turning, bits, n * sizeof(bits_t))
-    memcpy(out, bits, n * sizeof(bits_t))
-    for _turn in range(points - 1):
+    memcpy(least, bits, n * sizeof(bits_t))
+    for _pair in range(points // 2):
         for i in range(n):
-            turning[i] = turned(turning[i], top, every)
-            out[i] = min(out[i], turning[i])
+            once = turned(turning[i], top, every)
+            turning[i] = twice = turned(once, top, every)
+            least[i] = min(least[i], min(once, twice))
     for i in range(n):
-        turning[i] = <bits_t>index[out[i] >> shift]
-    step = (<uint32_t>1 << shift) >> 1
-    while step:  # a binary search, all pixels in step so that their cache misses overlap
-        for i in range(n):
-            rank = turning[i]
-            turning[i] = <bits_t>(rank + step * (necklaces[rank + step] <= out[i]))
-        step >>= 1
-    memcpy(out, turning, n * sizeof(bits_t))
+        entry = ranks + 2 * (least[i] >> 5)
+        out[i], earlier[i] = <bits_t>entry[0], entry[1] & ((<uint32_t>1 << (least[i] & 31)) - 1)
+    for i in range(n):
+        out[i] += <bits_t>ones[uint32_t](earlier[i])
 
 
 cdef enum:
@@ -83,7 +85,7 @@ cdef enum:
 
 def append_labels(
     code_t[::1] codes, bint first, uint64_t bins, const bits_t[::1] bits, int points, Mapping mapping,
-    const uint32_t[::1] necklaces, const uint32_t[::1] index,
+    const uint32_t[:, ::1] ranks,
 ):
     """Append each pattern's label to its pixel's joint code, as one more digit: code·bins + label."""
     cdef bits_t buffer[LABEL_CHUNK]
@@ -99,10 +101,13 @@ def append_labels(
                 labels = &bits[at]
             elif mapping == RIU2:
                 uniform_labels(&buffer[0], &bits[at], points, n)
+            elif mapping == SHORT_RI:
+                for i in range(n):
+                    buffer[i] = <bits_t>ranks[bits[at + i], 0]
             elif mapping == U2:
                 oriented_labels(&buffer[0], &bits[at], points, n)
             else:
-                necklace_labels(&buffer[0], &bits[at], points, &necklaces[0], &index[0], n)
+                necklace_labels(&buffer[0], &bits[at], points, &ranks[0, 0], n)
             out = &codes[at]
             if first:
                 for i in range(n):

@@ -2,7 +2,7 @@
 
 cpdef enum:
     MAX_POINTS = 32
-    CHUNK = 256
+    CHUNK = 128
 
 cdef enum:
     PLAIN
@@ -44,34 +44,34 @@ cdef class Ring:
 
 
 cdef inline void interpolate(
-    doubles_out out, const double* a, const double* b, const double* c, const double* d, const double* weight, int n
+    doubles_out out, doubles_out depth, const double* a, const double* b, const double* c, const double* d,
+    const double* weight, int n, bint negative,
 ) noexcept nogil:
     cdef double wa = weight[0], wb = weight[1], wc = weight[2], wd = weight[3]
     cdef int i
     for i in range(n):
         # Paired so that a mirrored neighbourhood, which swaps b and c, rounds alike.
         out[i] = (wa * a[i] + wd * d[i]) + (wb * b[i] + wc * c[i])
+        if negative:
+            depth[i] = max(depth[i], -min(min(a[i], b[i]), min(c[i], d[i])))
 
 
 cdef void sample(Samples* out, Ring ring, const double* at, Py_ssize_t width, int n, bint negative) noexcept nogil:
-    cdef int p, t, i
+    cdef int p, i
     cdef const double* pixels
-    for p in range(ring.points):
-        if ring.taps[p] == 1:
-            out.rows[p] = ring.pixels(at, width, p, 0)
-        else:
-            out.rows[p] = out.stored[p]
-            interpolate(
-                out.stored[p], ring.pixels(at, width, p, 0), ring.pixels(at, width, p, 1),
-                ring.pixels(at, width, p, 2), ring.pixels(at, width, p, 3), ring.weight[p], n,
-            )
     if negative:
         memset(out.depth, 0, sizeof(out.depth))
-        for p in range(ring.points):
-            for t in range(ring.taps[p]):
-                pixels = ring.pixels(at, width, p, t)
-                for i in range(n):
-                    out.depth[i] = max(out.depth[i], -pixels[i])
+    for p in range(ring.points):
+        out.rows[p] = pixels = ring.pixels(at, width, p, 0)
+        if ring.taps[p] > 1:
+            out.rows[p] = out.stored[p]
+            interpolate(
+                out.stored[p], out.depth, pixels, ring.pixels(at, width, p, 1), ring.pixels(at, width, p, 2),
+                ring.pixels(at, width, p, 3), ring.weight[p], n, negative,
+            )
+        elif negative:
+            for i in range(n):
+                out.depth[i] = max(out.depth[i], -pixels[i])
 
 
 cdef inline double slack_at(double level, double depth, double precision) noexcept nogil:

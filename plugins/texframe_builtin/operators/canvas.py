@@ -123,7 +123,7 @@ class Canvas:
         """The map of joint codes of several patterns, the first most significant."""
         codes = np.empty(self.length, unsigned_type(math.prod(mapping.bins for _, mapping in digits)))
         for place, (bits, mapping) in enumerate(digits):
-            kernel.append_labels(codes, place == 0, mapping.bins, bits, mapping.points, mapping.kind, *mapping.tables)
+            kernel.append_labels(codes, place == 0, mapping.bins, bits, mapping.points, mapping.kind, mapping.ranks)
         return self.shaped(codes)
 
     def shaped(self, flat: np.ndarray) -> np.ndarray:
@@ -146,7 +146,7 @@ def lenient(thresholds: Sequence[float]) -> np.ndarray:
 
 def _power_sums(values: np.ndarray, squares: bool) -> list[Fraction]:
     least = values.min() if values.size else values.dtype.type(0)
-    if not np.isfinite(least) or (values.dtype.kind == "f" and not values.max(initial=0) < 1e150):
+    if not np.isfinite(least) or (values.dtype.kind == "f" and not float(values.max(initial=0)) < 1e150):
         raise ImageError("has NaN, infinite or enormous pixels")
     rest, base = above(values, least).astype(np.float64).reshape(-1), Fraction(*least.item().as_integer_ratio())
     total = Fraction(rest.sum())

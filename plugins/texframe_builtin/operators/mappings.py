@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Mapping:
 
     def __init__(self, name: MappingName, points: int) -> None:
         self.name, self.points = name, points
-        self.kind = kernel.Mapping[name.upper()]
+        self.kind = kernel.Mapping["SHORT_RI" if name == "ri" and points <= 16 else name.upper()]
         self.bins = {
             "raw": 2**points,
             "ri": sum(2 ** math.gcd(turn, points) for turn in range(points)) // points,  # Burnside's lemma
@@ -29,32 +29,39 @@ class Mapping:
             raise InputError(f"mapping ri of {points} points has {self.bins:,} bins, too large for memory; use riu2")
 
     @cached_property
-    def tables(self) -> tuple[np.ndarray, np.ndarray] | tuple[None, None]:
-        """For ``ri``: the patterns that are their own least rotation, and an index to them by their top 16 bits."""
-        if self.name != "ri":
-            return None, None
-        every = 2**self.points - 1
+    def necklaces(self) -> np.ndarray:
+        """The patterns that are their own least rotation, in order."""
         # But for all zeros and all ones, a least rotation starts with 0 and ends with 1.
         least = np.arange(1, 2 ** (self.points - 1), 2, dtype=np.uint32)
         for turn in range(1, self.points):
-            least = least[least <= (least >> turn | least << (self.points - turn)) & every]
-        shift = max(self.points - 16, 0)
-        necklaces = np.concatenate([[0], least, [every], [2**32 - 1] * 2**shift]).astype(np.uint32)
-        return necklaces, np.searchsorted(necklaces, np.arange(0, every + 1, 2**shift)).astype(np.uint32)
+            least = least[least <= self._turned(least, turn)]
+        return np.concatenate([[0], least, [2**self.points - 1]])
+
+    @cached_property
+    def ranks(self) -> np.ndarray | None:
+        """For ``ri``, every pattern's bin, or past 16 points the index that ``_mappings.pxi`` describes."""
+        if self.name != "ri":
+            return None
+        if self.kind == kernel.Mapping.SHORT_RI:
+            patterns = np.arange(2**self.points, dtype=np.uint32)
+            least = np.min([self._turned(patterns, turn) for turn in range(self.points)], axis=0)
+            return self.necklaces.searchsorted(least).astype(np.uint32)[:, None]
+        starts = np.arange(0, 2**self.points, 32)
+        members = np.bincount(self.necklaces // 32, 2.0 ** (self.necklaces % 32))
+        return np.column_stack([self.necklaces.searchsorted(starts), members]).astype(np.uint32)
 
     def example(self, label: int) -> int | None:
         """A pattern in the bin; None for the bin that holds all the non-uniform ones."""
         if self.name == "raw":
             return label
-        if self.tables[0] is not None:
-            return int(self.tables[0][label])
+        if self.name == "ri":
+            return int(self.necklaces[label])
         if label == self.bins - 1:
             return None
         if self.name == "riu2" or label == 0:
             return 2**label - 1
         length, turn = divmod(label - 1, self.points)
-        run = 2 ** (length + 1) - 1
-        return (run >> turn | run << (self.points - turn)) & (2**self.points - 1)
+        return self._turned(2 ** (length + 1) - 1, turn)
 
     def shades(self, label: int) -> list[float] | None:
         bits = self.example(label)
@@ -63,6 +70,9 @@ class Mapping:
     def names(self) -> list[str]:
         examples = map(self.example, range(self.bins))
         return ["mixed" if bits is None else f"{bits:0{self.points}b}" for bits in examples]
+
+    def _turned(self, bits: Any, turn: int) -> Any:
+        return (bits >> turn | bits << (self.points - turn)) & (2**self.points - 1)
 
 
 mapping_of = lru_cache(64)(Mapping)
