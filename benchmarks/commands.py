@@ -110,10 +110,10 @@ def paper():
 def huge_image():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        image, model = folder / "huge.png", folder / "model"
+        image, model, data = folder / "huge.png", folder / "model", save_classes(folder / "data", 256)
         Image.fromarray(np.tile(textures(1, 1000)[0], (20, 20))).save(image, compress_level=1)
         for recipe in ("mdlbp", "mdlbp:radii=1,3+clbp+mrelbp"):
-            process(*TEXFRAME, "run", save_classes(folder / recipe[-1], 256), "--operator", recipe, "--save", model)
+            process(*TEXFRAME, "run", data, "--operator", recipe, "--save", model)
             lines = {
                 2: ["extract", image, "--operator", recipe, "-o", folder / "f.npz"],
                 3: ["segment", model, image, "-o", folder / "map.png"],

@@ -57,7 +57,9 @@ def headline():
         yield versus(f"{side}×{side}", images, "mdlbp", scikit_image(8, (1, 3, 5), joint=True), target)
     images = sized(576)[:20]
     yield versus("576×576", images, "lbp:mapping=raw", ("OpenCV's LBPH", opencv))
-    yield versus("576×576", images, "lbp", ("fastlbp", lambda image: np.bincount(uniform_lbp_uint8(image, 8, 1).ravel())))
+    yield versus(
+        "576×576", images, "lbp", ("fastlbp", lambda image: np.bincount(uniform_lbp_uint8(image, 8, 1).ravel()))
+    )
     yield versus("576×576", images, "mrlbp", scikit_image(8, (1, 2), "raw"), 20)
     yield versus("576×576", images, "ltp", numpy(reference.ltp))
     yield versus("576×576", images, "clbp", numpy(reference.clbp), 30)

@@ -172,7 +172,7 @@ def test_segment_writes_an_indexed_png_and_an_overlay(cli, folders, textures):
 
 
 def test_compare_ranks_every_combination(cli, folders, tmp_path):
-    options = "--operator lbp --operator ltp --splitter none --splitter local:n=4 --strategy is --strategy ts --classifier lda"
+    options = "--operator lbp --operator ltp --splitter none --splitter local:n=4 --strategy is --strategy ts"
     rows = cli("compare", folders, *options.split(), "--json", "-o", "rows.csv").json
     accuracies = [row["accuracy"] for row in rows]
     assert len({(row["operator"], row["splitter"], row["strategy"]) for row in rows}) == len(rows) == 6
@@ -251,3 +251,20 @@ def test_the_shell_completes_component_names():
         "lbp+mrelbp",
         "lbp+mrlbp",
     ]
+
+
+def test_an_output_never_replaces_the_folders_own_list(cli, folders):
+    (folders / "labels.csv").write_text("path,label")
+    cli("extract", folders, "-o", "textures/labels.csv").refused("overwrite")
+
+
+def test_a_study_goes_on_without_a_writable_cache(cli, folders, monkeypatch):
+    monkeypatch.setenv("TEXFRAME_CACHE", str(folders / "sand/00.png"))
+    ran = cli("compare", folders, "--operator", "lbp", "--json")
+    assert len(ran.json) == 1
+    assert "would not resume" in ran.err
+
+
+def test_a_terminal_that_takes_only_ascii(folders):
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"\\xb1" in subprocess.check_output([*TEXFRAME, "run", folders, "--operator", "lbp"], env=environment)

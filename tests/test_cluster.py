@@ -93,7 +93,8 @@ def test_an_unreachable_or_idle_scheduler(cli, folders, tmp_path, monkeypatch):
 
 
 def test_a_worker_without_the_plugin(address, folders, tmp_path):
-    hook = "class Here(texframe.PatternOperator):\n    margin, bins = 0, (1,)\n@texframe.hookimpl\ndef texframe_operators(): return {'here': Here}"
+    hook = "class Here(texframe.PatternOperator):\n    margin, bins = 0, (1,)\n"
+    hook += "@texframe.hookimpl\ndef texframe_operators(): return {'here': Here}"
     install(tmp_path, "only_here", hook)
     command = [sys.executable, "-m", "texframe", "run", folders, "--operator", "here", "--scheduler", address]
     done = subprocess.run(

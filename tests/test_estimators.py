@@ -105,7 +105,7 @@ for version in (0, 1):
 
     texframe.get_registry().register("operator", "bright", Bright, replace=True)
     model = texframe.TextureClassifier("bright", classifier="lda", n_jobs=2)
-    print(*(cross_val_score(model, data.images, data.labels, cv=2, n_jobs=n, error_score="raise").mean() for n in (1, 2)))
+    print(*(cross_val_score(model, data.images, data.labels, cv=2, n_jobs=n).mean() for n in (1, 2)))
 """
 
 

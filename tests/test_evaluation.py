@@ -220,3 +220,10 @@ def test_defaults_depend_on_whether_an_operator_is_given():
     best, plain = (pipeline.specs for pipeline in resolve_all([Recipe(), Recipe("lbp")], []))
     assert (best["classifier"], best["copies"]) == ("lda", "0.75x,1.33x,22.5deg")
     assert [plain[name] for name in ("splitter", "selector", "classifier", "copies")] == ["none", "none", "svm", "none"]
+
+
+def test_features_kept_in_temporary_files_give_the_same_result(textures, monkeypatch):
+    expected = texframe.evaluate(textures, Recipe("lbp", "local:n=4")).outcomes
+    monkeypatch.setattr("texframe.features.stream.MAX_BYTES_IN_MEMORY", 0)
+    spilled = texframe.evaluate(textures, Recipe("lbp", "local:n=4")).outcomes
+    assert [outcome[:4] for outcome in spilled] == [outcome[:4] for outcome in expected]

@@ -162,3 +162,9 @@ def test_copies_depend_neither_on_depth_nor_on_what_is_masked(copy, textures):
     features = extract([each.planes[0] for each in copies], "mdlbp", masks=[each.mask for each in copies])
     assert (features == features[0]).all()
     assert copies[0].shape == (round(80 * copy.scale),) * 2
+
+
+def test_narrow_images_are_not_mistaken_for_colour_nor_the_reverse():
+    assert extract([noise(9, 3), noise(9, 3)], "lbp", norm="none").sum(axis=1).tolist() == [7, 7]
+    with pytest.raises(InputError, match="for colour"):
+        LBP().codes(noise(30, 30, 3))

@@ -82,7 +82,8 @@ def test_a_loaded_model_predicts_as_it_did_in_memory(options, textures, tmp_path
 
 
 def test_a_new_process_predicts_the_same_without_scikit_learn(model, saved, folders):
-    script = "import sys, texframe; print(texframe.load_model(sys.argv[1]).predict_proba(sys.argv[2:]).tolist()); print('sklearn' in sys.modules)"
+    script = "import sys, texframe; print(texframe.load_model(sys.argv[1]).predict_proba(sys.argv[2:]).tolist())"
+    script += "; print('sklearn' in sys.modules)"
     paths = sorted(folders.glob("*/*"))
     lines = subprocess.check_output([sys.executable, "-c", script, saved, *paths], text=True).splitlines()
     assert (json.loads(lines[0]), lines[1]) == (model.predict_proba(paths).tolist(), "False")

@@ -1,11 +1,13 @@
 """The registry, discovery, the conformance checks and new plugins."""
 
 import os
+import re
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 
 import texframe
+import texframe_builtin
 from texframe import InputError, testing
 from texframe.discovery import discover
 from texframe.hookspecs import KINDS
@@ -247,3 +250,13 @@ def test_a_new_plugin_installs_passes_its_test_and_works_by_name(kind, cli, fold
 def test_unusable_plugin_names_write_nothing(cli, tmp_path, arguments):
     cli("new-plugin", *arguments).refused(arguments[-1])
     assert not list(tmp_path.iterdir())
+
+
+def test_built_ins_use_only_the_public_api_and_the_core_never_imports_them():
+    def imported(package):
+        sources = "".join(path.read_text("utf-8") for path in Path(package.__file__).parent.rglob("*.py"))
+        return set(re.findall(r"^ *(?:from|import) (texframe[\w.]*)", sources, re.MULTILINE))
+
+    used = {module for module in imported(texframe_builtin) if module.startswith("texframe.")}
+    assert used == {"texframe.distances", "texframe.hookspecs", "texframe.limits"}
+    assert not any(module.startswith("texframe_") for module in imported(texframe))

@@ -129,3 +129,12 @@ def test_large_images_on_a_stand_in_for_kylberg(cli, tmp_path, textures, monkeyp
         train, test = ({paths[image].rpartition("-")[0] for image in side} for side in draw[:2])
         assert (len(train), len(test), train & test) == (4, 4, set())
     assert "3 images a class, C tuned" in Page(tmp_path / "r.html").plotted_text
+
+
+@pytest.mark.parametrize("bands", [3, 5])
+def test_errors_in_colour_and_multi_band_images_are_shown(cli, tmp_path, textures, bands):
+    for at, image in enumerate(textures.images[:20]):
+        (tmp_path / f"data/{at % 2}").mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / f"data/{at % 2}/{at}.npy", np.dstack([image] * bands) / 255)
+    assert cli("run", "data", "--operator", "lbp", "--colour", "channels", "--report", "r.html").status == 0
+    assert any(source.startswith("data:image/jpeg") for source in Page(tmp_path / "r.html").sources)

@@ -1,6 +1,7 @@
 """Starts the command line."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -13,6 +14,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage; collecting as often as usual costs a tenth of a short run.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal or pipe takes every script
+        sys.stdout.reconfigure(errors="backslashreplace")
     status: list[object] = [1]
 
     def command() -> None:

@@ -53,7 +53,7 @@ class _TextureEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         registry = get_registry()
         for (kind, name), factory in state.pop("_registered").items():
-            # A worker outlives a notebook cell, so it must take the new definition; the user's own process keeps its own.
+            # A worker outlives a notebook cell, so it takes the new definition; the user's process keeps its own.
             if name not in registry.names(kind) or multiprocessing.parent_process():
                 registry.register(kind, name, pickle.loads(factory), replace=True)
         super().__setstate__(state)

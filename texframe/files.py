@@ -13,6 +13,7 @@ from typing import IO, Any
 from texframe.errors import InputError
 
 FilePath = str | os.PathLike[str]
+FOLDER_LIST = "labels.csv"  # stands for the folder that holds it
 
 _unfinished: set[Path] = set()
 

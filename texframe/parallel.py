@@ -67,7 +67,7 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:
-    """Our threads do the sharing out. BLAS's own would compete with them, and could round differently with their number."""
+    """BLAS's threads would compete with ours, and their number could change its rounding."""
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")

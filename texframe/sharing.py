@@ -18,7 +18,7 @@ class _Store:
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self.lock:
-            lock, value = self.slots[key] = self.slots.pop(key, None) or (Lock(), [])
+            lock, value = self.slots[key] = self.slots.pop(key, (Lock(), []))
             if len(self.slots) > self.size:
                 del self.slots[next(iter(self.slots))]
         with lock:

@@ -1,4 +1,4 @@
-"""Conformance checks for plugin authors. Each takes a spec or a component, and raises AssertionError with the reason."""
+"""Conformance checks for plugin authors. Each raises AssertionError with the reason."""
 
 import pickle
 from collections.abc import Callable, Iterator

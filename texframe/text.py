@@ -16,7 +16,7 @@ class TextTable(NamedTuple):
 
 
 def printable(text: object) -> str:
-    """With control characters and undecodable bytes spelled out, so that they cannot drive a terminal or break a page."""
+    """With control characters and undecodable bytes spelled out, lest they drive a terminal or break a page."""
     text = str(text)
     if text.isprintable():
         return text

@@ -53,7 +53,7 @@ def execute(arguments: Sequence[str] | None = None) -> object:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: note(str(message).partition("\n")[0], "Warning")  # type: ignore[misc, assignment]
+            warnings.showwarning = lambda message, *_: note(str(message).partition("\n")[0], "Warning")
             app(arguments, prog_name="texframe", obj=arguments)
     except SystemExit as stop:
         return stop.code or 0

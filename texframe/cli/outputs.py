@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from texframe.errors import InputError
-from texframe.files import check_writable, write_csv
+from texframe.files import FOLDER_LIST, check_writable, write_csv
 
 if TYPE_CHECKING:
     from texframe.reports.page import Section
@@ -32,6 +32,7 @@ CSV_SCORES = (
 def check_outputs(*outputs: Path | None, inputs: Sequence[Path | str | None] = ()) -> None:
     """Each output must be writable, and must be neither an input nor another output."""
     taken = {Path(path).resolve() for path in inputs if path}
+    taken |= {folder / FOLDER_LIST for folder in taken}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise InputError(f"{path} would overwrite another file of this command; choose another name")

@@ -94,6 +94,5 @@ def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
         second = row["nearest"] if row["unknown"] else row["runner_up"]
         score = "" if row["score"] is None else f"{row['score']:.3f}"
         why = f": {row['error']}" if row["error"] else ""
-        print(
-            f"{label:{width}}  {score:5}  {printable('' if second is None else second):{width}}  {printable(row['path'] + why)}"
-        )
+        second, path = printable("" if second is None else second), printable(row["path"] + why)
+        print(f"{label:{width}}  {score:5}  {second:{width}}  {path}")

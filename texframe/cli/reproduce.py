@@ -1,7 +1,7 @@
 """``texframe reproduce``."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -102,11 +102,8 @@ def large_images(
         "sizes": train_per_class,
     }
     design = Design() if full else BRIEF
-    design = replace(
-        design,
-        repeats=repeats or design.repeats,
-        **{axis: list(dict.fromkeys(values)) for axis, values in axes.items() if values},
-    )  # type: ignore[arg-type]
+    given: dict[str, Any] = {axis: list(dict.fromkeys(values)) for axis, values in axes.items() if values}
+    design = replace(design, repeats=repeats or design.repeats, **given)
     pipeline_of = pipelines_for(design, dataset)
     note(design.workload(list(dict.fromkeys(pipeline_of.values())), dataset))
     with working(jobs, scheduler):

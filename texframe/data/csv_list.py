@@ -1,6 +1,7 @@
 """Datasets listed in a CSV file, as spreadsheets save it."""
 
 import csv
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +31,8 @@ def read_list(path: Path) -> Dataset:
         if differing := [column for column in row if row[column] != earlier[column]]:
             column = differing[0]
             raise InputError(
-                f"{path}, line {line}: {row['path']} has the {column} {row[column]!r} here, but {earlier[column]!r} above"
+                f"{path}, line {line}: {row['path']} has the {column} {row[column]!r} here, "
+                f"but {earlier[column]!r} above"
             )
         repeats += earlier is not row
     if not rows:
@@ -44,7 +46,7 @@ def read_list(path: Path) -> Dataset:
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row below the header that is not empty, with its line number."""
-    lines = read_text(path).splitlines(keepends=True)
+    lines = io.StringIO(read_text(path)).readlines()
     start, delimiter = _find_header(path, lines)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:

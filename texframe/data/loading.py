@@ -8,7 +8,7 @@ from texframe.data.decoding import SUFFIXES
 from texframe.data.folders import read_folder
 from texframe.data.outex import is_suite, read_suite
 from texframe.errors import InputError
-from texframe.files import FilePath
+from texframe.files import FOLDER_LIST, FilePath
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -52,6 +52,6 @@ def load_dataset(path: FilePath | None = None, *, pattern: str | None = None) ->
 
 def _folder(root: Path, pattern: str | None) -> Dataset:
     dataset = read_folder(root, pattern)
-    if pattern is None and len(set(dataset.labels)) < 2 and (root / "labels.csv").is_file():
-        return read_list(root / "labels.csv")
+    if pattern is None and len(set(dataset.labels)) < 2 and (root / FOLDER_LIST).is_file():
+        return read_list(root / FOLDER_LIST)
     return dataset

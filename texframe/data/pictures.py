@@ -73,7 +73,13 @@ def as_masks(masks: Masks, count: int) -> Sequence[Source | None]:
 
 def load_picture(source: Source, mask: Source | None = None, *, grey: bool = True) -> Picture:
     """One plane if ``grey``, else one a band. Transparent, NaN and infinite pixels join what the mask leaves out."""
-    if type(source) is np.ndarray and mask is None and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES:
+    if (
+        type(source) is np.ndarray
+        and mask is None
+        and source.ndim == 2
+        and source.dtype is BYTES
+        and source.size in SIZES
+    ):
         return Picture([source], None)  # the usual case, where the steps below would cost a tenth of the work
     pixels, inside = _pixels(source, grey)
     if pixels.dtype.kind == "f":
@@ -98,7 +104,8 @@ def in_bands(picture: Picture, bands: int) -> Picture:
     if len(planes) == 1:
         return Picture([planes[0]] * bands, picture.mask)
     if bands == 1:
-        return Picture(load_picture(np.dstack(planes)).planes, picture.mask)
+        grey = load_picture(np.dstack(planes))
+        return Picture(grey.planes, _both(grey.mask, picture.mask))
     raise ImageError(f"has {len(planes)} bands, where {bands} are expected")
 
 
@@ -115,7 +122,7 @@ def _pixels(source: Source, grey: bool) -> tuple[np.ndarray, np.ndarray | None]:
         raise ImageError(f"an image is a 2-D or 3-D array of real numbers, not {pixels.dtype} of shape {pixels.shape}")
     check_pixels(*pixels.shape)
     if type(pixels) is not np.ndarray:
-        pixels, inside = np.asarray(pixels), ~np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2)
+        pixels, inside = np.asarray(pixels), np.atleast_3d(~np.ma.getmaskarray(pixels)).min(axis=2)
     if pixels.dtype.kind == "b":
         pixels = pixels * np.uint8(255)
     elif not pixels.dtype.isnative:
@@ -134,7 +141,7 @@ def _pixels(source: Source, grey: bool) -> tuple[np.ndarray, np.ndarray | None]:
 def _luma(pixels: np.ndarray) -> np.ndarray:
     """In the pixels' own type, and exact where R = G = B."""
     grey = np.empty(pixels.shape[:2], pixels.dtype)
-    wide = np.float64 if pixels.dtype.kind == "f" else np.int32 if pixels.itemsize == 1 else np.int64
+    wide: Any = np.float64 if pixels.dtype.kind == "f" else np.int32 if pixels.itemsize == 1 else np.int64
     rows = max(1, STRIP_PIXELS // 64 // pixels.shape[1])
     with np.errstate(invalid="ignore"):
         for top in range(0, len(grey), rows):
@@ -159,7 +166,7 @@ def _load_mask(source: Source, shape: tuple[int, ...]) -> np.ndarray:
         return pixels
     # JPEG leaves faint ripples around a mask's edge.
     inside = pixels > (pixels.max() // 2 if name.lower().endswith((".jpg", ".jpeg")) else 0)
-    inside = inside if inside.ndim == 2 else inside.any(axis=2)
+    inside = inside if inside.ndim == 2 else inside.max(axis=2)
     return inside if opaque is None else inside & opaque
 
 

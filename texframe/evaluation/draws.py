@@ -23,7 +23,7 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class Protocol:
-    """How to evaluate. By default: on the dataset's own split if it has one, else by stratified 5-fold cross-validation.
+    """How to evaluate. By default on the dataset's own split, or else by stratified 5-fold cross-validation.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ class Protocol:
         return text + (f", {self.repeats} times" if self.repeats > 1 else "")
 
     def _folds(self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], seed: int) -> list[Split]:
-        for label in np.flatnonzero(groups_by_class(y, groups) < 2):
+        for label in np.flatnonzero(groups_by_class(y, groups) < 2).tolist():
             size = np.count_nonzero(y == label)
             has = "only one image" if size == 1 else f"{size} images, but they are identical or of one group"
             raise InputError(f"class {classes[label]!r} is too small to evaluate: it has {has}")

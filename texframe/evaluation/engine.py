@@ -57,7 +57,11 @@ class Study:
         self.dataset = dataset
         self.classes, y = dataset.encoded_labels()
         self.labelled = Labelled(described, y, linked_groups(dataset.group_keys(), described.digests))
-        self.journal = None if journal is None else Journal(Path(journal), self.labelled)
+        try:
+            self.journal = None if journal is None else Journal(Path(journal), self.labelled)
+        except (OSError, InputError):
+            self.journal = None
+            self.notes.append(f"cannot write to {journal}, so an interrupted study would not resume")
 
     def draws(self, protocol: Protocol, groups: np.ndarray | None = None) -> list[Draw]:
         groups = self.labelled.groups if groups is None else groups

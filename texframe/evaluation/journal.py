@@ -5,7 +5,6 @@ import inspect
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from texframe import __version__
 from texframe.discovery import get_registry
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
-from texframe.files import whole_file
+from texframe.files import check_writable, whole_file
 from texframe.pipeline.recipe import Pipeline
 from texframe.pipeline.training import Labelled
 
@@ -25,14 +24,13 @@ class Journal:
 
     def __init__(self, folder: Path, labelled: Labelled) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        check_writable(folder / "row.json")
         self.folder, self.used = folder, set[Path]()
         self.tables = {key: _digest(table.values, table.present) for key, table in labelled.described.tables.items()}
         self.common = [_digest(labelled.y, labelled.groups), __version__, version("scikit-learn"), np.__version__]
 
     def file(self, pipeline: Pipeline, draws: Sequence[Draw]) -> Path:
-        estimators = [
-            (_source(type(each)), repr(each)) for each in (pipeline.selector, pipeline.classifier) if each is not None
-        ]  # type: ignore[arg-type]
+        estimators = [(_source(each), repr(each)) for each in (pipeline.selector, pipeline.classifier)]
         packages = [entry.package for entry in get_registry().entries()]
         tables = [self.tables[layout.key] for layout in pipeline.layouts]
         sides = [(_digest(draw.train), _digest(draw.test), draw.seed) for draw in draws]
@@ -63,9 +61,8 @@ def _digest(*arrays: np.ndarray) -> str:
     return digest.hexdigest()
 
 
-@cache
-def _source(estimator: type) -> str:
+def _source(estimator: object) -> str:
     """A plugin under development changes without a new version."""
     with suppress(OSError, TypeError):
-        return hashlib.sha256(Path(inspect.getfile(estimator)).read_bytes()).hexdigest()
+        return hashlib.sha256(Path(inspect.getfile(type(estimator))).read_bytes()).hexdigest()
     return ""

@@ -34,7 +34,7 @@ class Trial(NamedTuple):
 
 
 def plan_trials(pipelines: dict[int, Pipeline], draws: Sequence[Draw], labelled: Labelled) -> Iterator[Trial]:
-    """In an order that keeps the users of one training set together, so that they can share what they derive from it."""
+    """The users of one training set come together, so that they can share what they derive from it."""
     alike: dict[object, dict[int, Draw]] = defaultdict(dict)
     for number, draw in enumerate(draws):
         alike[draw.train.tobytes(), draw.seed][number] = draw

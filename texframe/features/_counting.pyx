@@ -50,7 +50,8 @@ cdef inline void tally(uint32_t* table, Py_ssize_t step, const index_t* index, P
 
 
 cdef void tally_pairs(
-    uint32_t* table, const code_t* codes, Py_ssize_t stride, Py_ssize_t height, Py_ssize_t width, int bins, uint8_t* both
+    uint32_t* table, const code_t* codes, Py_ssize_t stride, Py_ssize_t height, Py_ssize_t width, int bins,
+    uint8_t* both,
 ) noexcept nogil:
     cdef uint32_t pairs[COPIES * PAIRED * PAIRED]
     cdef const code_t* upper
@@ -71,13 +72,16 @@ cdef void tally_pairs(
                 table[b] += pairs[(copy * PAIRED + a) * PAIRED + b]
 
 
-def count(count_t[:, :, :] out, const code_t[:, :, :] codes, const uint16_t[:, ::1] parts, const uint8_t[:, ::1] counted):
+def count(
+    count_t[:, :, :] out, const code_t[:, :, :] codes, const uint16_t[:, ::1] parts, const uint8_t[:, ::1] counted
+):
     """Add to out[image, part, code]. Returns False, with `out` unfinished, if a code is out of range.
 
     The last axes of `out` and `codes` are contiguous. `parts` and `counted` may be None; otherwise they have one
     image's shape, and the parts are in range.
     """
-    cdef Py_ssize_t height = codes.shape[1], width = codes.shape[2], stride = codes.strides[1] // <Py_ssize_t>sizeof(code_t)
+    cdef Py_ssize_t height = codes.shape[1], width = codes.shape[2]
+    cdef Py_ssize_t stride = codes.strides[1] // <Py_ssize_t>sizeof(code_t)
     cdef uint32_t bins = out.shape[2], size = out.shape[1] * bins
     cdef Py_ssize_t image, y, x, part, copy, copies = COPIES if size <= MAX_COPIED else 1
     cdef Py_ssize_t step = size + 1 if copies > 1 else 0  # the extra bin takes the pixels that do not count

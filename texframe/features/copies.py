@@ -23,7 +23,7 @@ class Copy(NamedTuple):
         return f"{self.degrees:g}deg" if self.degrees else f"{self.scale:g}x"
 
     def of(self, picture: Picture) -> Picture:
-        """The copy has the original's type and grey levels, so it has as many ties, whatever depth that was saved at."""
+        """The copy keeps the original's type and grey levels, so it has as many ties at any depth."""
         if min(picture.shape) < MIN_SIDE:
             raise ImageError("too small to copy")
         size = max(1, round(picture.shape[1] * self.scale)), max(1, round(picture.shape[0] * self.scale))

@@ -101,7 +101,7 @@ class Describer:
 
     def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
         member = targets[0].block.member
-        pixels = _stack_pixels(member) if pictures[0].mask is None else 0
+        pixels = _stack_pixels(member) if _is_stackable(pictures[0]) else 0
         together = max(1, pixels // pictures[0].planes[0].size)
         for first in range(0, len(pictures), together):
             rows = slice(start + first, start + min(first + together, len(pictures)))
@@ -112,7 +112,7 @@ class Describer:
                 ]
             else:
                 self._count(outs, pictures[first : first + together], targets)
-                found = [out[:, :, : targets[0].block.sizes[0]].any(axis=2) for out in outs]
+                found = [out[:, :, : targets[0].block.sizes[0]].max(axis=2) > 0 for out in outs]
             for target, present in zip(targets, found, strict=True):
                 batch.tables[target.table].present[rows] &= present
 
@@ -130,7 +130,7 @@ class Describer:
                     count_codes(coder.operator, total[:, :, bins], codes, parts, counted)
             return totals
 
-        if len(tiles) == 1 and first.mask is None and coder.operator.takes_stacks:
+        if len(tiles) == 1 and _is_stackable(first) and coder.operator.takes_stacks:
             bands = {
                 name: band for name, band in zip(("image", "centre"), block.channels, strict=True) if band is not None
             }
@@ -209,7 +209,14 @@ def _stacked(planes: list[np.ndarray]) -> np.ndarray:
     if len(planes) == 1:
         return blanked(planes[0][None], None)
     # NumPy's own ways to stack hand over the GIL for every image.
-    return np.frombuffer(b"".join(map(np.ascontiguousarray, planes)), planes[0].dtype).reshape(-1, *planes[0].shape)
+    return np.frombuffer(b"".join([np.ascontiguousarray(plane).data for plane in planes]), planes[0].dtype).reshape(
+        -1, *planes[0].shape
+    )
+
+
+def _is_stackable(picture: Picture) -> bool:
+    """A stack of very narrow images would look like one colour image."""
+    return picture.mask is None and picture.shape[1] > 4
 
 
 def _stack_pixels(member: PatternOperator | Descriptor) -> int:

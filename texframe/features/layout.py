@@ -148,7 +148,7 @@ def _sizes(member: PatternOperator | Descriptor) -> tuple[int, ...]:
             sizes: tuple[int, ...] = (len(member.feature_names),)
         else:
             sizes = tuple(member.bins)
-            if not isinstance(member.margin, Integral) or not 0 <= member.margin <= member.reach:
+            if not isinstance(member.margin, Integral) or not 0 <= int(member.margin) <= member.reach:
                 raise InputError(f"{member} needs a whole margin from 0 up to its reach, not {member.margin!r}")
     if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
         raise InputError(f"{member} must have one or more features in each histogram, not {sizes}")

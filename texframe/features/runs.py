@@ -27,7 +27,11 @@ def read_runs(
             yield slice(start, start + len(run)), run
             run = []
         run.append(picture)
-        start, form, is_full = position + 1 - len(run), own, (len(run) + 1) * planes[0].size > pixels or inside is not None
+        start, form, is_full = (
+            position + 1 - len(run),
+            own,
+            (len(run) + 1) * planes[0].size > pixels or inside is not None,
+        )
         del picture, planes, inside  # a huge image must be gone before the next is read
         if is_full:
             yield slice(start, position + 1), run

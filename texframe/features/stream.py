@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -118,7 +119,12 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
     for layout in layouts:
         check_table(count, layout.n_parts, layout.n_features)
-    spill = count * sum(4 * layout.n_parts * layout.n_features for layout in layouts) > MAX_BYTES_IN_MEMORY
+    size = count * sum(np.dtype(value_type(each)).itemsize * each.n_parts * each.n_features for each in layouts)
+    spill = size > MAX_BYTES_IN_MEMORY
+    if spill and size > shutil.disk_usage(tempfile.gettempdir()).free:
+        raise InputError(
+            f"the features need {size / 1e9:.1f} GB in {tempfile.gettempdir()}; set TMPDIR to a larger disk"
+        )
     tables = [
         Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts
     ]

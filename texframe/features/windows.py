@@ -1,6 +1,6 @@
 """The features of every position of a sliding window, a row at a time.
 
-The image is cut into cells one step wide. Each pixel is counted once, into its cell; a window is a running sum of cells.
+Each pixel is counted once, into a cell one step wide; a window is a running sum of cells.
 """
 
 from collections import deque

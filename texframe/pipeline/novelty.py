@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texframe.distances import squared_distances
 from texframe.errors import InputError
-from texframe.pipeline.distances import squared_distances
 from texframe.pipeline.fitting import Training
 
 CHUNK = 1024

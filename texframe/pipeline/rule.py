@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from texframe.pipeline.distances import DISTANCES, similarities
+from texframe.distances import DISTANCES, similarities
 
 CHUNK_VALUES = 2**21
 
@@ -49,7 +49,8 @@ class DecisionRule:
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """Scores of shape (vectors, k); the largest in each row is the prediction."""
         if self.scheme == "classes":
-            return vectors @ np.transpose(self.weights) + self.intercept
+            assert self.weights is not None
+            return vectors @ self.weights.T + self.intercept
         rows = max(1, CHUNK_VALUES // max(self.n_classes**2, 0 if self.basis is None else len(self.basis)))
         return np.concatenate(
             [self._scores(vectors[start : start + rows]) for start in range(0, len(vectors) or 1, rows)]

@@ -28,7 +28,7 @@ class Segmentation(NamedTuple):
     Attributes
     ----------
     labels : ndarray of the image's height and width
-        Positions in ``classes``. The next index, ``len(classes)``, is unknown, and the one after it is outside the mask.
+        Positions in ``classes``. The next index, ``len(classes)``, is unknown, and the one after it is masked out.
     classes : list
     shares : ndarray
         The share of the area inside the mask that each class has and, last, that is unknown.

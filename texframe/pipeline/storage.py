@@ -11,13 +11,13 @@ import numpy as np
 
 from texframe import __version__
 from texframe.discovery import get_registry
+from texframe.distances import KERNELS
 from texframe.errors import InputError, summarise
 from texframe.features.norms import check_norm
 from texframe.files import FilePath, whole_file
 from texframe.limits import MAX_BANDS, MAX_MODEL_BYTES
 from texframe.parameters import format_value
 from texframe.pipeline import foreign
-from texframe.pipeline.distances import KERNELS
 from texframe.pipeline.fitting import Fitted, Reduction, Scaling
 from texframe.pipeline.model import Model, model_of
 from texframe.pipeline.novelty import Novelty

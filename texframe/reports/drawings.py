@@ -29,9 +29,11 @@ def displayable(plane: np.ndarray) -> np.ndarray:
     return (255 * np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)).astype(np.uint8)
 
 
-def thumbnail(plane: np.ndarray) -> bytes:
-    stride = max(1, max(plane.shape) // (4 * THUMBNAIL_SIDE))
-    image, out = Image.fromarray(displayable(plane[::stride, ::stride])), io.BytesIO()
+def thumbnail(planes: Sequence[np.ndarray]) -> bytes:
+    """In colour if there are three bands, else of the first."""
+    stride = max(1, max(planes[0].shape) // (4 * THUMBNAIL_SIDE))
+    pixels = np.dstack([plane[::stride, ::stride] for plane in planes])
+    image, out = Image.fromarray(displayable(pixels if len(planes) == 3 else pixels[..., 0])), io.BytesIO()
     image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     image.save(out, "JPEG", quality=88)
     return out.getvalue()

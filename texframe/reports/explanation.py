@@ -39,7 +39,7 @@ def locate(layout: Layout, feature: int) -> tuple[Block, int, int]:
 
 
 def telling_patterns(study: Study, result: Result, count: int = 6) -> list[Telling]:
-    """Among the features that the first draw's classifier saw: those furthest above their level in all other classes."""
+    """Of the features that the first draw kept, those furthest above their level in every other class."""
     pipeline = next(each for each in study.pipelines if each.specs is result.specs)
     layout, train = pipeline.deciding_layout, result.draws[0].train
     train = train[:: -(-len(train) // MAX_IMAGES)]

@@ -36,7 +36,7 @@ def of_result(study: Study, result: Result, title: str = "Result") -> list[Secti
             Plot("search", "The genetic search", figures.search_progress(generations), "On the first draw.")
         )
     if found := telling_patterns(study, result):
-        caption = f"Each is far commoner in one class than in any other, and is marked in red on a typical image. {drawings.KEY}"
+        caption = f"Each is commonest in the class below it, and red on a typical image. {drawings.KEY}"
         sections.append(Plot("patterns", "The most telling patterns", drawings.telling_patterns(found), caption))
     return sections
 
@@ -93,7 +93,7 @@ def _errors(study: Study, result: Result) -> Gallery:
     errors, paths = [error for turn in zip_longest(*by_kind) for error in turn if error], study.dataset.paths
     thumbnails = [
         Thumbnail(
-            drawings.thumbnail(picture_of(study, image).planes[0]),
+            drawings.thumbnail(picture_of(study, image, grey=result.specs["colour"] == "grey").planes),
             Path(paths[image]).name,
             result.classes[true],
             result.classes[said],

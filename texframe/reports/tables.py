@@ -68,7 +68,8 @@ def ranking(results: Sequence[Result]) -> TextTable:
         for result in results
     ]
     fixed = [f"{name} {spec}" for name, spec in first.specs.items() if name not in names and spec != IDLE.get(name)]
-    caption = f"{first.protocol.summary(first.draws).capitalize()}; {', '.join(fixed)}. 'Worse' means p < {LEVEL} in a paired test."
+    setting = ", ".join([first.protocol.summary(first.draws).capitalize(), *fixed])
+    caption = f"{setting}. 'Worse' means p < {LEVEL} in a paired test."
     header = [*map(str.capitalize, names), "Mean %", "± SD", "Features", "Seconds", "Against best"]
     return TextTable(str(first.facts["data"]), header, rows, len(names), caption)
 

@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from texframe import Between, DecisionRule, InputError, parallel_map
-from texframe.pipeline.distances import DISTANCES, similarities
+from texframe.distances import DISTANCES, similarities
 from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights
 from texframe_builtin.classifiers.tuning import Cost, choose_cost
 
@@ -77,7 +77,7 @@ class _Problem:
             yield predicted
 
     def _held_out(self, train: np.ndarray, test: np.ndarray, cost: float) -> tuple[np.ndarray, bool]:
-        """The fold's kernel matrix is cut out anew for each cost: five of them would take much more memory than time."""
+        """The fold's kernel matrix is cut out anew for each cost, which is quick, and keeping five is not small."""
         rule, support, is_final = self.within(train).solve(cost)
         if self.gram is None:
             return rule.scores(self.X[test]).argmax(axis=1), is_final
@@ -120,7 +120,7 @@ class _Problem:
         def solve_pair(pair: tuple[int, int]) -> None:
             rows = np.flatnonzero(np.isin(self.y, pair))
             own, offsets = self.within(rows, (self.y[rows] == pair[1]).astype(int))._all_pairs(bounds[list(pair)])
-            weights[np.ix_(pair, rows)], intercept[pair] = own, offsets[0, 1]
+            weights[np.ix_(np.array(pair), rows)], intercept[pair] = own, offsets[0, 1]
 
         list(parallel_map(solve_pair, combinations(range(len(bounds)), 2)))
         return weights, intercept

@@ -1,4 +1,4 @@
-# From bit patterns to histogram bins, by arithmetic: a table of 2^P entries would not fit, and lookups do not vectorise.
+# From bit patterns to histogram bins, by arithmetic: 2^32 entries fit no table, and lookups do not vectorise.
 
 cpdef enum Mapping:
     RAW

@@ -22,6 +22,8 @@ def unsigned_type(values: int) -> np.dtype:
 def _as_stack(image: np.ndarray) -> np.ndarray:
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ImageError(f"an operator codes a 2-D array of numbers, not {image.dtype} of shape {image.shape}")
+    if image.ndim == 3 and image.shape[2] <= 4:
+        raise ImageError("an operator codes grey planes; for colour, use texframe.code_maps or texframe.extract")
     stack = image if image.ndim == 3 else image[None]
     return stack.view(np.uint8) if stack.dtype == bool else stack
 
@@ -67,7 +69,7 @@ class Canvas:
     def flat(self, stack: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         if stack.dtype != np.uint8:
             return np.ascontiguousarray(above(stack, self.origin) if self.origin else stack, dtype).reshape(-1)
-        wide = np.empty(stack.size, dtype)
+        wide: np.ndarray = np.empty(stack.size, dtype)
         kernel.widen(wide, stack if stack.strides[2] == 1 else np.ascontiguousarray(stack))
         return wide
 

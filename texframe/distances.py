@@ -7,10 +7,11 @@ from texframe.parallel import parallel_map
 
 BLOCK = 64  # vectors that stay in cache while all the others pass
 
-_kernel = load_kernel("texframe.pipeline._distances")
+_kernel = load_kernel("texframe._distances")
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Σ (a − b)² for every row a of the first and b of the second."""
     distances = first @ second.T
     distances *= -2
     distances += np.einsum("ij,ij->i", first, first)[:, None]
@@ -19,6 +20,7 @@ def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def chi_square_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Σ (a − b)² / (|a| + |b|), likewise."""
     return _blockwise(first, second, overlap=False)
 
 
@@ -27,6 +29,7 @@ KERNELS = ("linear", "intersection", *DISTANCES)
 
 
 def similarities(first: np.ndarray, second: np.ndarray, kernel: str, gamma: float) -> np.ndarray:
+    """The matrix of one of `KERNELS`, as `DecisionRule` computes it."""
     if kernel == "linear":
         return first @ second.T
     if kernel == "intersection":
