@@ -10,7 +10,7 @@ import typer
 
 import texframe
 from texframe.cli import options as o
-from texframe.cli.outputs import Reporter, check_outputs, check_suffix, journal_folder, write_rows
+from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 from texframe.errors import InputError
 
@@ -71,9 +71,8 @@ def run(
     from texframe.pipeline.storage import check_savable
     from texframe.reports import tables
 
-    check_outputs(save, report, inputs=[data, test])
-    reporter, protocol = (
-        Reporter(context.obj, report, figures),
+    outputs, protocol = (
+        StudyOutputs.checked(context),
         texframe.Protocol(folds, train_per_class, repeats, seed),
     )
     dataset = open_data(data, pattern, protocol, test, problem)
@@ -91,7 +90,7 @@ def run(
         if save:
             texframe.save_model(study.model(protocol), save)
             note(f"saved the model as {save}")
-    reporter.write(
+    outputs.write_report(
         f"Textures of {dataset.name}", dataset.notes + study.notes, lambda sections: sections.of_result(study, result)
     )
 
@@ -133,9 +132,7 @@ def compare(
     from texframe.pipeline.recipe import resolve_all
     from texframe.reports import tables
 
-    check_suffix(output, ".csv")
-    check_outputs(output, report, inputs=[data, test])
-    reporter, sizes = Reporter(context.obj, report, figures), sorted(set(train_per_class or ()))
+    outputs, sizes = StudyOutputs.checked(context), sorted(set(train_per_class or ()))
     protocols = [texframe.Protocol(folds, size, repeats, seed) for size in sizes] or [
         texframe.Protocol(folds, None, repeats, seed)
     ]
@@ -149,8 +146,8 @@ def compare(
     tell(study.notes)
     rows = [result.to_dict() for results in rankings for result in results]
     print_json(rows) if json else show(*map(tables.ranking, rankings))
-    write_rows(output, rows)
-    reporter.write(
+    outputs.write_rows(rows)
+    outputs.write_report(
         f"A comparison on {dataset.name}",
         dataset.notes + study.notes,
         lambda sections: sections.of_comparison(study, rankings),

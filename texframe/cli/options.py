@@ -17,7 +17,7 @@ CHOICES = {
     "classifier": "Such as svm, svm:C=10 or lda.",
     "norm": "hellinger, l2, l1 or none.",
     "colour": "grey, channels or opponent.",
-    "copies": "Also train on rescaled and turned copies, such as 0.7x,1.4x,22.5deg; or none.",
+    "copies": "Also train on rescaled and turned copies, such as 0.75x,1.33x,22.5deg; or none.",
 }
 
 

@@ -10,6 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+import typer
+
+from texframe.cli.options import CHOICES
 from texframe.errors import InputError
 from texframe.files import FOLDER_LIST, check_writable, write_csv
 
@@ -51,26 +54,34 @@ def journal_folder() -> Path:
     return Path(os.environ.get("TEXFRAME_CACHE") or user_cache_path("texframe")) / "studies"
 
 
-def write_rows(path: Path | None, rows: Sequence[dict[str, Any]], *first: str) -> None:
-    from texframe.cli.options import CHOICES
-
-    if path:
-        columns = [*first, *CHOICES, "train_per_class", "seed", *CSV_SCORES]
-        write_csv(path, columns, ([row[column] for column in columns] for row in rows))
-
-
 @dataclass
-class Reporter:
+class StudyOutputs:
+    """The CSV file, the report and the figures that a command's options ask for."""
+
     arguments: Sequence[str]
+    output: Path | None
     report: Path | None
     figures: Path | None
 
-    def __post_init__(self) -> None:
-        if self.figures:
-            self.figures.mkdir(parents=True, exist_ok=True)
-            check_writable(self.figures / "confusion.pdf")
+    @classmethod
+    def checked(cls, context: typer.Context) -> StudyOutputs:
+        names = ("output", "report", "figures", "save", "data", "test")
+        output, report, figures, save, *inputs = (
+            Path(given) if (given := context.params.get(name)) else None for name in names
+        )
+        check_suffix(output, ".csv")
+        check_outputs(output, report, save, inputs=inputs)
+        if figures:
+            figures.mkdir(parents=True, exist_ok=True)
+            check_writable(figures / "confusion.pdf")
+        return cls(context.obj, output, report, figures)
 
-    def write(self, title: str, notes: list[str], choose: Callable[[ModuleType], list[Section]]) -> None:
+    def write_rows(self, rows: Sequence[dict[str, Any]], *first: str) -> None:
+        if self.output:
+            columns = [*first, *CHOICES, "train_per_class", "seed", *CSV_SCORES]
+            write_csv(self.output, columns, ([row[column] for column in columns] for row in rows))
+
+    def write_report(self, title: str, notes: list[str], choose: Callable[[ModuleType], list[Section]]) -> None:
         """``choose`` gets the module of sections, whose import is too slow to make unasked."""
         if not self.report and not self.figures:
             return

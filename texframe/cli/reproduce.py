@@ -8,7 +8,7 @@ import typer
 import texframe
 from texframe.cli import options as o
 from texframe.cli.evaluate import open_data
-from texframe.cli.outputs import Reporter, check_outputs, check_suffix, journal_folder, write_rows
+from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 
 DESIGN = "Design (each repeatable)"
@@ -36,9 +36,7 @@ def ga_mdlbp(
     from texframe.reports import tables
     from texframe.studies.ga_mdlbp import reproduce
 
-    check_suffix(output, ".csv")
-    check_outputs(output, report, inputs=[data])
-    reporter, protocol = Reporter(context.obj, report, figures), texframe.Protocol(seed=seed)
+    outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed)
     dataset = open_data(data, pattern, protocol, problem=problem)
     with working(jobs, scheduler):
         found = reproduce(dataset, protocol, quick=quick, skip_bad=skip_bad, journal=journal_folder())
@@ -47,8 +45,8 @@ def ga_mdlbp(
     print_json({**rows, "common_bins": found.common_bins}) if json else show(
         tables.paper_table(found), tables.feature_curve(found)
     )
-    write_rows(output, [row | {"series": series} for series in rows for row in rows[series]], "series", "published")
-    reporter.write(
+    outputs.write_rows([row | {"series": series} for series in rows for row in rows[series]], "series", "published")
+    outputs.write_report(
         "MD-LBP with genetic selection", dataset.notes + found.study.notes, lambda sections: sections.of_ga_mdlbp(found)
     )
     found.study.finish()
@@ -90,9 +88,7 @@ def large_images(
     from texframe.reports import tables
     from texframe.studies.large_images import BRIEF, Design, pipelines_for, reproduce
 
-    check_suffix(output, ".csv")
-    check_outputs(output, report, inputs=[data])
-    reporter, dataset = Reporter(context.obj, report, figures), open_data(data, pattern, texframe.Protocol(seed=seed))
+    outputs, dataset = StudyOutputs.checked(context), open_data(data, pattern, texframe.Protocol(seed=seed))
     axes = {
         "operators": operator,
         "splitters": splitter,
@@ -112,8 +108,8 @@ def large_images(
         )
     rows = curves.rows()
     print_json(rows) if json else show(*tables.curve_tables(curves))
-    write_rows(output, rows)
-    reporter.write(
+    outputs.write_rows(rows)
+    outputs.write_report(
         f"Splitting the images of {dataset.name}",
         dataset.notes + curves.study.notes,
         lambda sections: sections.of_large_images(curves),

@@ -115,7 +115,7 @@ def _pillow(file: IO[bytes], grey: bool) -> Decoded:
     image: Any = Image.open(file, formats=list(PILLOW_FORMATS))
     check_pixels(image.height, image.width)
     _check_single(_pages(image))
-    decoder, _, offset, arguments = image.tile[0] if image.tile else ("", None, 0, "")
+    decoder, _, offset, arguments = image.tile[0] if image.tile else ("", None, 0, (0,))
     if image.format == "PNG" and arguments in ("RGB;16B", "RGBA;16B", "LA;16B"):  # Pillow would keep 8 bits
         file.seek(0)
         decoded = split_alpha(imagecodecs.png_decode(file.read()))

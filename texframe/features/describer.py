@@ -209,9 +209,8 @@ def _stacked(planes: list[np.ndarray]) -> np.ndarray:
     if len(planes) == 1:
         return blanked(planes[0][None], None)
     # NumPy's own ways to stack hand over the GIL for every image.
-    return np.frombuffer(b"".join([np.ascontiguousarray(plane).data for plane in planes]), planes[0].dtype).reshape(
-        -1, *planes[0].shape
-    )
+    joined = b"".join([np.ascontiguousarray(plane).data for plane in planes])
+    return np.frombuffer(joined, planes[0].dtype).reshape(-1, *planes[0].shape)
 
 
 def _is_stackable(picture: Picture) -> bool:

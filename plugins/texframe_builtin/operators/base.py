@@ -19,7 +19,15 @@ Means = Sequence[Any]  # floats, or exact fractions
 
 
 class RingOperator(PatternOperator):
-    """An operator that samples ``points`` on a circle at each of ``radii``."""
+    """An operator that samples ``points`` on a circle at each of ``radii``.
+
+    Parameters
+    ----------
+    points : int
+        Samples on each circle.
+    radii : float or sequence of float
+        The circles' radii, in pixels.
+    """
 
     points: int
     radii: Radii

@@ -44,15 +44,7 @@ class CompletedOperator(RingOperator):
 
 @dataclass
 class CLBP(CompletedOperator):
-    """Completed LBP (Guo et al.): the signs and the sizes of the differences, and the centre's brightness.
-
-    Parameters
-    ----------
-    points : int
-        Samples on each circle.
-    radii : float or sequence of float
-        The circles' radii, in pixels.
-    """
+    """Completed LBP (Guo et al.): the signs and the sizes of the differences, and the centre's brightness."""
 
     points: Points = 8
     radii: Radii = (1, 3)

@@ -20,10 +20,6 @@ class LBP(RingOperator):
 
     Parameters
     ----------
-    points : int
-        Samples on each circle.
-    radii : float or sequence of float
-        The circles' radii, in pixels.
     mapping : str
         Which patterns share a bin: raw, none; ri, rotations; u2, all non-uniform ones; riu2, both.
     neighbourhood : str

@@ -24,10 +24,6 @@ class LTP(RingOperator):
 
     Parameters
     ----------
-    points : int
-        Samples on each circle.
-    radii : float or sequence of float
-        The circles' radii, in pixels.
     threshold : float, str or None
         The difference from which a sample is no longer near, in the image's grey levels or its standard deviations.
         The default is 5 for 8-bit images; other depths have no known range, and need a value.

@@ -23,10 +23,6 @@ class VAR(RingOperator):
 
     Parameters
     ----------
-    points : int
-        Samples on each circle.
-    radii : float or sequence of float
-        The circles' radii, in pixels.
     levels : int
         Bins a radius, spaced logarithmically.
     """
