@@ -115,3 +115,15 @@ def test_a_notebooks_component_works_in_worker_processes_even_when_redefined():
     ).split()
     assert blind == blind_in_workers == "0.5"
     assert seeing == seeing_in_workers != blind
+
+
+def test_operators_built_by_hand_are_checked_and_take_numpy_numbers(textures):
+    with pytest.raises(InputError, match="needs points=8"):
+        LBP(points=4, neighbourhood="square").codes(textures.images[0])
+    by_hand = texframe.extract(textures.images[:1], LBP(np.int32(31), [np.float32(1.5), np.int64(4)]))
+    np.testing.assert_array_equal(by_hand, texframe.extract(textures.images[:1], "lbp:points=31:radii=1.5,4"))
+
+
+def test_measurements_are_no_labels(textures):
+    with pytest.raises(InputError, match="classes are needed"):
+        TextureClassifier("lbp").fit(textures.images, np.linspace(0, 1, 40))

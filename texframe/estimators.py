@@ -187,7 +187,10 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
 
     def fit(self, X: Images, y: Any, groups: Any = None, masks: Masks = None) -> Self:
         """Fit on all the images. Those of one group, and identical ones, share a fold in any tuning."""
-        dataset = Dataset(X, column_or_1d(y, warn=True).tolist(), groups, masks)
+        y = column_or_1d(y, warn=True)
+        if y.dtype.kind == "f" and (y % 1 != 0).any():
+            raise InputError("the labels are fractions, but classes are needed: whole numbers or text")
+        dataset = Dataset(X, y.tolist(), groups, masks)
         recipe = Recipe(**{name: getattr(self, name) for name in vars(Recipe())})
         with using_threads(self.n_jobs):
             study = Study(dataset, resolve_all([recipe], dataset.images, self.registry))

@@ -135,8 +135,12 @@ def _fits(value: Any, annotation: Any) -> bool:
         return is_list and all(_fits(item, arguments[0]) for item in value)
     if annotation in (int, float):
         kind = Integral if annotation is int else Real
-        return isinstance(value, kind) and not isinstance(value, bool) and -1e300 < value < 1e300  # type: ignore[operator]
+        return isinstance(value, kind) and not isinstance(value, bool) and _is_finite(value)
     return isinstance(value, annotation) if annotation in SCALARS else True
+
+
+def _is_finite(number: Any) -> bool:
+    return abs(int(number)) < 2**63 if isinstance(number, Integral) else math.isfinite(number)
 
 
 def _describe(annotation: Any) -> str:

@@ -17,6 +17,8 @@ Radius = Annotated[float, Between(0, 1000, above=True)]
 Radii = Sequence[Radius] | Radius
 Means = Sequence[Any]  # floats, or exact fractions
 
+_validated: set[tuple[type, str]] = set()
+
 
 class RingOperator(PatternOperator):
     """An operator that samples ``points`` on a circle at each of ``radii``.
@@ -76,9 +78,10 @@ class RingOperator(PatternOperator):
         return self.codes_on(canvas, [[total / pixels for total in sums] for sums in self.sums_on(canvas, None)])
 
     def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
-        # The kernels trust the margin to cover the rings, so parameters set by hand are checked here too.
-        if min(self.scales) <= 0:
+        # The kernels trust the parameters, so those set by hand are checked here too.
+        if (key := (type(self), repr(self))) not in _validated:
             self.validate()
+            _validated.add(key)
         return Canvas(image, self.margin, centre)
 
 

@@ -45,7 +45,7 @@ class LTP(RingOperator):
 
     @property
     def bins(self) -> Sequence[int]:
-        return ([3**self.points] if self.coding == "ternary" else [self.labels.bins] * 2) * len(self.scales)
+        return ([3 ** int(self.points)] if self.coding == "ternary" else [self.labels.bins] * 2) * len(self.scales)
 
     @property
     def needs_means(self) -> bool:

@@ -17,7 +17,8 @@ class Mapping:
     """One mapping of patterns of ``points`` bits."""
 
     def __init__(self, name: MappingName, points: int) -> None:
-        self.name, self.points = name, points
+        self.name = name
+        self.points = points = int(points)  # NumPy's integers would overflow below
         self.kind = kernel.Mapping["SHORT_RI" if name == "ri" and points <= 16 else name.upper()]
         self.bins = {
             "raw": 2**points,

@@ -35,10 +35,10 @@ def circle(points: int, radius: float) -> Ring:
     Forty digits make every weight the nearest double, on any platform, so that symmetric samples get equal weights.
     """
     with localcontext(Context(prec=40)):
-        length, turn = Decimal(str(radius)), 2 * PI / points
+        length, turn = Decimal(str(radius)), 2 * PI / int(points)
         samples = [_taps(length * _cos(turn * p + PI / 2), length * _cos(turn * p)) for p in range(points)]
     is_whole = points == 8 and radius > 0 and radius == int(radius)
-    return Ring(points, kernel.Ring(samples), _diagonal(int(radius)) if is_whole else None)
+    return Ring(int(points), kernel.Ring(samples), _diagonal(int(radius)) if is_whole else None)
 
 
 @lru_cache(256)
