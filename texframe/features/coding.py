@@ -13,7 +13,7 @@ from texframe.features.layout import Channels
 from texframe.kernels import load_kernel
 from texframe.parallel import parallel_map
 
-TILE_WIDTH = 1024
+TILE_WIDTH = 2048
 KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))
 
 _kernel = load_kernel("texframe.features._counting")

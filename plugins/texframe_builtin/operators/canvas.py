@@ -110,7 +110,8 @@ class Canvas:
         if stack.dtype == np.uint8:
             sums = np.zeros((self.count, 2), np.int64)
             kernel.byte_sums(self.frame, np.ascontiguousarray(stack).reshape(-1), self.weights(counted), sums)
-            return [list(map(Fraction, own)) for own in sums[:, : 1 + squares].tolist()]
+            # A mean of bytes is safe as a float, which is much quicker.
+            return [list(map(Fraction, own)) for own in sums.tolist()] if squares else sums[:, :1].tolist()
         return [_power_sums(pixels if counted is None else pixels[counted], squares) for pixels in inner]
 
     def reaching_mean(self, stack: np.ndarray, means: Sequence[Any]) -> np.ndarray:
