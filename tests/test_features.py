@@ -10,6 +10,7 @@ from texframe import InputError, extract
 from texframe.data.pictures import Picture
 from texframe.features import coding
 from texframe.features.copies import Copy
+from texframe.features.extraction import extract_layout, layout_for
 from texframe_builtin.operators.lbp import LBP
 
 ALL = "lbp+mdlbp+ltp:threshold=0.2sd+clbp+mrelbp+var"
@@ -168,3 +169,22 @@ def test_narrow_images_are_not_mistaken_for_colour_nor_the_reverse():
     assert extract([noise(9, 3), noise(9, 3)], "lbp", norm="none").sum(axis=1).tolist() == [7, 7]
     with pytest.raises(InputError, match="for colour"):
         LBP().codes(noise(30, 30, 3))
+
+
+def test_one_bad_image_does_not_condemn_its_stack():
+    images = [noise(30, 30, seed=seed) / 255 for seed in range(3)]
+    images[1] *= 1e300
+    with pytest.raises(InputError, match=r"^image 1: has NaN, infinite or enormous pixels$"):
+        extract(images, "lbp+clbp", n_jobs=1)
+    kept, problems = extract_layout(images, None, layout_for(images, "lbp+clbp", None, "grey", None), "none")
+    np.testing.assert_array_equal(kept, extract(images[::2], "lbp+clbp", norm="none"))
+    assert list(problems) == [1]
+
+
+def test_operators_are_told_apart_by_their_parameters_and_not_their_repr():
+    class Quiet(LBP):
+        def __repr__(self):
+            return "Quiet"
+
+    joined = texframe.Joined([Quiet(radii=1), Quiet(radii=2)])
+    np.testing.assert_array_equal(extract([noise(30, 30)], joined), extract([noise(30, 30)], "lbp+lbp:radii=2"))

@@ -13,9 +13,9 @@ from texframe.data.pictures import Picture
 from texframe.discovery import get_registry
 from texframe.errors import InputError, summarise
 from texframe.features.coding import Coder, Tile, means_from
-from texframe.features.describer import assigned_parts
 from texframe.features.extraction import extract, feature_names
 from texframe.features.layout import Channels
+from texframe.features.regions import assigned_parts
 from texframe.pipeline.fitting import Fitted, Reduction, Training, fit_estimator
 from texframe.registry import Registry
 

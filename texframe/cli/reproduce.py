@@ -57,7 +57,7 @@ def large_images(
     context: typer.Context,
     data: o.Data,
     full: Annotated[
-        bool, typer.Option("--full", help="Start from the paper's whole design, which takes days.")
+        bool, typer.Option("--full", help="Start from the paper's whole design, which takes hours or days.")
     ] = False,
     operator: Annotated[
         list[str] | None, o.option(DESIGN, "By default mrlbp and ltp.", autocompletion=o.completer("operator"))

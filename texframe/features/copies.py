@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from texframe.data.pictures import Picture
-from texframe.errors import ImageError, InputError
+from texframe.errors import InputError
 from texframe.limits import check_pixels
 
 # In a smaller image the margins weigh so much that a copy's histogram no longer resembles the original's.
@@ -24,8 +24,6 @@ class Copy(NamedTuple):
 
     def of(self, picture: Picture) -> Picture:
         """The copy keeps the original's type and grey levels, so it has as many ties at any depth."""
-        if min(picture.shape) < MIN_SIDE:
-            raise ImageError("too small to copy")
         size = max(1, round(picture.shape[1] * self.scale)), max(1, round(picture.shape[0] * self.scale))
         check_pixels(*size)
         inside = [plane if picture.mask is None else plane[picture.mask] for plane in picture.planes]

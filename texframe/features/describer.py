@@ -9,10 +9,11 @@ import numpy as np
 
 from texframe.contracts import Descriptor, PatternOperator, Splitter
 from texframe.data.pictures import Picture, in_bands
-from texframe.errors import ImageError, InputError, blame
+from texframe.errors import ImageError
 from texframe.features.coding import Coder, Tile, blanked, checked_codes, count_codes
-from texframe.features.copies import ORIGINAL, Copy
+from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
+from texframe.features.regions import assigned_parts, describe_region
 from texframe.features.runs import Item, read_runs
 from texframe.parallel import parallel_map
 
@@ -71,33 +72,39 @@ class Describer:
         for rows, run in read_runs(items, self.run_pixels, self.grey, batch.problems):
             if self.wants_digests:
                 batch.digests[rows] = map(Picture.digest, run)
-            self._describe_run(batch, items, rows, run)
+            batch.sizes[rows] = run[0].shape
+            needs_copies = min(run[0].shape) >= MIN_SIDE and not all(tested_only for *_, tested_only in items[rows])
+            for bands, copy in self.plan:
+                if needs_copies or copy == ORIGINAL:
+                    self._describe_run(batch, rows, run, bands, copy)
+            for layout, _, present in tables:
+                present[rows] &= needs_copies or layout.copy == ORIGINAL
         for layout, values, present in tables:
             values[~present] = 0
             for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
                 batch.problems.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
         return batch
 
-    def _describe_run(self, batch: Batch, items: Sequence[Item], rows: slice, run: list[Picture]) -> None:
-        batch.sizes[rows] = run[0].shape
-        for (bands, copy), jobs in self.plan.items():
-            try:
-                if copy != ORIGINAL and all(is_tested_only for *_, is_tested_only in items[rows]):
-                    raise ImageError("needs no copy")
-                pictures = run if self.grey else [in_bands(picture, bands) for picture in run]
-                if copy != ORIGINAL:
-                    pictures = [copy.of(picture) for picture in pictures]
-                for (member, _), targets in jobs.items():
-                    started = perf_counter()
-                    self._apply(batch, rows.start, pictures, targets)
-                    batch.seconds[member, bands, copy] += perf_counter() - started  # type: ignore[assignment]
-            except ImageError as error:
-                if copy == ORIGINAL:
-                    batch.problems.update(dict.fromkeys(range(rows.start, rows.stop), str(error)))
-                # Where only a copy is missing, training does without it.
-                for targets in jobs.values():
-                    for target in targets:
-                        batch.tables[target.table].present[rows] = False
+    def _describe_run(self, batch: Batch, rows: slice, run: list[Picture], bands: int, copy: Copy) -> None:
+        jobs = self.plan[bands, copy]
+        try:
+            pictures = run if self.grey else [in_bands(picture, bands) for picture in run]
+            if copy != ORIGINAL:
+                pictures = [copy.of(picture) for picture in pictures]
+            for (member, _), targets in jobs.items():
+                started = perf_counter()
+                self._apply(batch, rows.start, pictures, targets)
+                batch.seconds[member, bands, copy] += perf_counter() - started  # type: ignore[assignment]
+        except ImageError as error:
+            is_alone = len(run) == 1
+            for layout, values, present in batch.tables:
+                if (layout.bands, layout.copy) == (bands, copy):
+                    values[rows], present[rows] = 0, not is_alone
+            if not is_alone:  # find the images that are at fault
+                for row, picture in enumerate(run, rows.start):
+                    self._describe_run(batch, slice(row, row + 1), [picture], bands, copy)
+            elif copy == ORIGINAL:  # where only a copy fails, training does without it
+                batch.problems[rows.start] = str(error)
 
     def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
         member = targets[0].block.member
@@ -152,13 +159,9 @@ class Describer:
         parts = self._assigned(target.splitter, Tile(0, height, 0, width), picture.shape)
         present = np.zeros(len(out), bool)
         for part in range(len(out)):
-            mask = (
-                picture.mask
-                if parts is None
-                else parts == part
-                if picture.mask is None
-                else (parts == part) & picture.mask
-            )
+            mask = picture.mask
+            if parts is not None:
+                mask = parts == part if mask is None else (parts == part) & mask
             if mask is None or mask.any():
                 out[part], present[part] = describe_region(descriptor, plane, mask), True
         return present
@@ -175,34 +178,6 @@ class Describer:
             if parts.size <= MAX_CACHED_PIXELS:
                 self._parts[key] = parts
         return parts
-
-
-def assigned_parts(splitter: Splitter, tile: Tile, shape: tuple[int, int]) -> np.ndarray:
-    y, x = np.arange(tile.top, tile.bottom)[:, None], np.arange(tile.left, tile.right)[None, :]
-    with blame(splitter):
-        parts = np.broadcast_to(splitter.assign(y, x, shape), tile.shape)
-    if parts.dtype.kind not in "bui" or parts.min() < 0 or parts.max() >= splitter.n_parts:
-        raise InputError(
-            f"{splitter} must return whole numbers from 0 to {splitter.n_parts - 1}, "
-            f"but returned {parts.dtype} from {parts.min()} to {parts.max()}"
-        )
-    return np.ascontiguousarray(parts, np.uint16)
-
-
-def describe_region(descriptor: Descriptor, plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    if mask is not None:
-        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-        box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-        plane, mask = plane[box], None if mask[box].all() else mask[box]
-    with blame(descriptor):
-        vector = np.asarray(descriptor.describe(blanked(plane, mask), mask), np.float64)
-    if vector.shape != (len(descriptor.feature_names),):
-        raise InputError(
-            f"{descriptor} has {len(descriptor.feature_names)} features, but returned shape {vector.shape}"
-        )
-    if not np.isfinite(vector).all():
-        raise ImageError(f"{descriptor} returned NaN or infinity for it")
-    return vector
 
 
 def _stacked(planes: list[np.ndarray]) -> np.ndarray:

@@ -123,8 +123,9 @@ def check_colour(colour: str) -> None:
         raise unknown("colour", colour, COLOURS)
 
 
-def identity(component: object) -> tuple[type, str]:
-    return type(component), repr(component)
+def identity(component: Operator | Splitter | None) -> tuple[object, ...]:
+    members = component.members if isinstance(component, Operator) else [component] if component else []
+    return tuple((type(member), repr(member.get_params())) for member in members)
 
 
 def count_bands(images: Images, colour: str) -> int:

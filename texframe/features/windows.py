@@ -15,8 +15,8 @@ from texframe.contracts import Descriptor, PatternOperator
 from texframe.data.pictures import Picture
 from texframe.errors import ImageError, InputError
 from texframe.features.coding import Coder, Tile, count_codes, means_from
-from texframe.features.describer import describe_region
 from texframe.features.layout import Block, Layout
+from texframe.features.regions import describe_region
 from texframe.parallel import parallel_map
 
 MAX_HELD_VALUES = 2**28

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.features.coding import Tile
-from texframe.features.describer import assigned_parts
+from texframe.features.regions import assigned_parts
 from texframe.features.stream import Described
 from texframe.parallel import parallel_map
 from texframe.pipeline.calibration import fit_sharpness

@@ -79,7 +79,7 @@ class RingOperator(PatternOperator):
 
     def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
         # The kernels trust the parameters, so those set by hand are checked here too.
-        if (key := (type(self), repr(self))) not in _validated:
+        if (key := (type(self), repr(vars(self)))) not in _validated:
             self.validate()
             _validated.add(key)
         return Canvas(image, self.margin, centre)
