@@ -10,8 +10,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -66,12 +66,12 @@ def test_bad_parameters_fail_at_fit_and_not_before(textures):
     "labels", [np.arange(40) // 10 * 7, np.arange(40) < 10, pd.Series(list("wxyz") * 10).sort_values()]
 )
 def test_objects_as_components_and_labels_of_any_type(labels, textures):
-    steps = {"splitter": Local(4), "selector": SelectKBest(k=8), "classifier": LogisticRegression(C=100)}
+    steps = {"splitter": Local(4), "selector": SelectKBest(k=8), "classifier": GaussianNB()}
     fitted = clone(TextureClassifier(LBP(radii=[1, 2]), **steps)).fit(textures.images, labels)
     restored = pickle.loads(pickle.dumps(fitted))
     np.testing.assert_array_equal(restored.predict_proba(textures.images), fitted.predict_proba(textures.images))
     assert restored.score(textures.images, labels) > 0.9
-    assert not hasattr(steps["classifier"], "coef_")
+    assert not hasattr(steps["classifier"], "theta_")
 
 
 def test_pandas_output_names_radius_pattern_and_part(textures):

@@ -59,19 +59,18 @@ cdef void necklace_labels(bits_t* out, const bits_t* bits, int points, const uin
     For every 32 consecutive patterns, `ranks` holds how many least rotations come before them, and a bit for each that
     is one.
     """
-    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1), once, twice
-    cdef bits_t turning[LABEL_CHUNK]
-    cdef bits_t least[LABEL_CHUNK]
+    cdef uint32_t least[LABEL_CHUNK]
     cdef uint32_t earlier[LABEL_CHUNK]
+    cdef uint32_t x, every = (<uint32_t>1 << points) - 1
     cdef const uint32_t* entry
-    cdef int i, _pair
-    memcpy(turning, bits, n * sizeof(bits_t))
-    memcpy(least, bits, n * sizeof(bits_t))
-    for _pair in range(points // 2):
+    cdef int i, turn, back
+    for i in range(n):
+        least[i] = bits[i]
+    for turn in range(1, points // 2 + 1):
+        back = points - turn
         for i in range(n):
-            once = turned(turning[i], top, every)
-            turning[i] = twice = turned(once, top, every)
-            least[i] = min(least[i], min(once, twice))
+            x = bits[i]
+            least[i] = min(least[i], min((x >> turn | x << back) & every, (x << turn | x >> back) & every))
     for i in range(n):
         entry = ranks + 2 * (least[i] >> 5)
         out[i], earlier[i] = <bits_t>entry[0], entry[1] & ((<uint32_t>1 << (least[i] & 31)) - 1)
