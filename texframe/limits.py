@@ -1,5 +1,7 @@
 """The sizes past which texframe refuses a job before it allocates anything."""
 
+from collections.abc import Sequence
+
 from texframe.errors import ImageError, InputError
 
 MAX_PIXELS = 1_000_000_000
@@ -15,6 +17,14 @@ def check_pixels(height: int, width: int, bands: int = 1) -> None:
     if height * width > MAX_PIXELS or height * width * bands > 4 * MAX_PIXELS:
         in_bands = f" in {bands} bands" if bands > 4 else ""
         raise ImageError(f"{width}×{height} pixels{in_bands} is over the limit of {MAX_PIXELS:,} pixels an image")
+
+
+def code_shape(shape: Sequence[int], margin: int) -> tuple[int, int]:
+    """The height and width of an image's code maps, of which there must be some."""
+    if min(shape) <= 2 * margin:
+        side = 2 * margin + 1
+        raise ImageError(f"{shape[1]}×{shape[0]} pixels is smaller than the operator, which needs {side}×{side}")
+    return shape[0] - 2 * margin, shape[1] - 2 * margin
 
 
 def check_features(name: object, features: int) -> None:

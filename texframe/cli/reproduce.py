@@ -100,7 +100,7 @@ def large_images(
     design = Design() if full else BRIEF
     given: dict[str, Any] = {axis: list(dict.fromkeys(values)) for axis, values in axes.items() if values}
     design = replace(design, repeats=repeats or design.repeats, **given)
-    pipeline_of = pipelines_for(design, dataset)
+    pipeline_of = pipelines_for(design)
     note(design.workload(list(dict.fromkeys(pipeline_of.values())), dataset))
     with working(jobs, scheduler):
         curves = reproduce(

@@ -1,16 +1,17 @@
 """Runs a pattern operator over a tile of an image, under a mask, and checks what it returns."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from texframe.contracts import PatternOperator
 from texframe.data.pictures import Picture
-from texframe.errors import ImageError, InputError, blame
+from texframe.errors import InputError, blame
 from texframe.features.layout import Channels
 from texframe.kernels import load_kernel
+from texframe.limits import code_shape
 from texframe.parallel import parallel_map
 
 TILE_WIDTH = 2048
@@ -132,13 +133,6 @@ def count_codes(
         if _kernel.count(out, ready, parts, None if counted is None else counted.view(np.uint8)):
             return
     raise InputError(f"{operator} returned codes from {codes.min()} to {codes.max()}, outside 0 to {bins - 1}")
-
-
-def code_shape(shape: Sequence[int], margin: int) -> tuple[int, int]:
-    if min(shape) <= 2 * margin:
-        side = 2 * margin + 1
-        raise ImageError(f"{shape[1]}×{shape[0]} pixels is smaller than the operator, which needs {side}×{side}")
-    return shape[0] - 2 * margin, shape[1] - 2 * margin
 
 
 def means_from(sums: Any) -> list[Any]:

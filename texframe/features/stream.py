@@ -36,9 +36,8 @@ def describe_stream(
     if on_cluster():
         sources = [map(_absolute, each) for each in sources]
     items = zip(*sources, map(tested_only.__contains__, range(len(images))), strict=True)
-    output_bytes = sum(4 * layout.n_parts * layout.n_features for layout in layouts)
     with stage("Describing images", len(images)) as advance:
-        for batch in distributed_map(describer, _batches(items, len(images), output_bytes)):
+        for batch in distributed_map(describer, _batches(items, len(images), _bytes_an_image(layouts))):
             problems = {
                 start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.problems.items()
             }
@@ -48,6 +47,10 @@ def describe_stream(
             yield slice(start, start + count), batch._replace(problems=dict(sorted(problems.items())))
             start += count
             advance(count)
+
+
+def _bytes_an_image(layouts: Sequence[Layout]) -> int:
+    return sum(np.dtype(value_type(each)).itemsize * each.n_parts * each.n_features for each in layouts)
 
 
 def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
@@ -119,7 +122,7 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
     for layout in layouts:
         check_table(count, layout.n_parts, layout.n_features)
-    size = count * sum(np.dtype(value_type(each)).itemsize * each.n_parts * each.n_features for each in layouts)
+    size = count * _bytes_an_image(layouts)
     spill = size > MAX_BYTES_IN_MEMORY
     if spill and size > shutil.disk_usage(tempfile.gettempdir()).free:
         raise InputError(

@@ -16,7 +16,7 @@ from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
 from texframe.files import FilePath
 from texframe.pipeline.folds import groups_by_class, linked_groups
-from texframe.pipeline.recipe import Pipeline, Recipe, resolve_all
+from texframe.pipeline.recipe import Pipeline, Recipe
 
 KYLBERG_NAME = re.compile(r"(.+-[a-z])-p\d+", re.IGNORECASE)
 TUNED = "tuned"
@@ -77,9 +77,9 @@ class Curves:
         return [result.to_dict() for results in self.results.values() for result in dict.fromkeys(results.values())]
 
 
-def pipelines_for(design: Design, dataset: Dataset) -> dict[Setting, Pipeline]:
+def pipelines_for(design: Design) -> dict[Setting, Pipeline]:
     distinct: dict[tuple[str, ...], Pipeline] = {}
-    resolved = {setting: resolve_all([setting.recipe()], dataset.images)[0] for setting in design.settings}
+    resolved = {setting: setting.recipe().resolve() for setting in design.settings}
     return {setting: distinct.setdefault(tuple(each.specs.values()), each) for setting, each in resolved.items()}
 
 

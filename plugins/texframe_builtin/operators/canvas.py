@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from texframe import ImageError
+from texframe.limits import code_shape
 from texframe_builtin.operators.mappings import Mapping
 from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
 from texframe_builtin.operators.rings import Ring, kernel
@@ -35,14 +36,11 @@ class Canvas:
         image = np.asarray(image)
         planes = [_as_stack(np.asarray(plane)) for plane in (image, centre) if plane is not None]
         self.count, height, width = planes[0].shape
-        if min(height, width) <= 2 * margin:
-            side = 2 * margin + 1
-            raise ImageError(f"{width}×{height} pixels is smaller than the operator, which needs {side}×{side}")
+        self.shape = (*image.shape[:-2], *code_shape((height, width), margin))
         if (planes[-1].shape, planes[-1].dtype) != (planes[0].shape, planes[0].dtype):
             raise ImageError("the centre channel must have the image's shape and type")
         planes = unrounded(planes)
         self.image, self.centre, self.margin, self.precision = planes[0], planes[-1], margin, precision_of(planes[0])
-        self.shape = (*image.shape[:-2], height - 2 * margin, width - 2 * margin)
         start = margin * width + margin
         self.length = self.image.size - 2 * start
         self.frame = {"width": width, "step": height * width, "start": start, "length": self.length}
