@@ -1,4 +1,4 @@
-"""Builds each kernel once for every instruction set; texframe.kernels chooses one at run time."""
+"""Builds each kernel once for every instruction set; texframe.runtime.kernels chooses one at run time."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 SOURCE_ROOTS = {"texframe": Path(), "texframe_builtin": Path("plugins")}
-CPU_PROBE = Path("texframe/_cpu.pyx")
+CPU_PROBE = Path("texframe/runtime/_cpu.pyx")
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -35,7 +35,7 @@ def extension(name, source, build, flags=()):
     return cythonize(module, build_dir=f"build/{build}", compiler_directives=DIRECTIVES)
 
 
-modules = extension("texframe._cpu", CPU_PROBE, "baseline")
+modules = extension("texframe.runtime._cpu", CPU_PROBE, "baseline")
 for package, root in SOURCE_ROOTS.items():
     for source in sorted(set((root / package).rglob("*.pyx")) - {CPU_PROBE}):
         name = ".".join(source.relative_to(root).with_suffix("").parts)

@@ -3,7 +3,7 @@
 import inspect
 
 import texframe
-from texframe.parameters import format_value
+from texframe.core.parameters import format_value
 
 
 def component_page():

@@ -83,7 +83,7 @@ def test_a_worker_killed_midway_loses_nothing(tmp_path, textures):
 
 
 def test_an_unreachable_or_idle_scheduler(cli, folders, tmp_path, monkeypatch):
-    monkeypatch.setattr("texframe.cluster.WAIT_SECONDS", 1)
+    monkeypatch.setattr("texframe.runtime.cluster.WAIT_SECONDS", 1)
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unlistening.getsockname()[1]}"

@@ -13,9 +13,9 @@ from texframe import Dataset, DecisionRule, Protocol, Recipe
 from texframe.evaluation import engine, trials
 from texframe.evaluation.significance import paired_p_value
 from texframe.features import runs
-from texframe.pipeline.fitting import Fitted, Reduction
-from texframe.pipeline.recipe import resolve_all
-from texframe.pipeline.strategies import STRATEGIES, Rows
+from texframe.models.fitting import Fitted, Reduction
+from texframe.models.recipe import resolve_all
+from texframe.models.strategies import STRATEGIES, Rows
 from texframe_builtin.operators.lbp import LBP
 from texframe_builtin.selectors import information
 

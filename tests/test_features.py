@@ -7,7 +7,7 @@ from PIL import Image
 
 import texframe
 from texframe import InputError, extract
-from texframe.data.pictures import Picture
+from texframe.data.samples import Picture
 from texframe.features import coding
 from texframe.features.copies import Copy
 from texframe.features.extraction import extract_layout, layout_for

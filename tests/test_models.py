@@ -15,10 +15,10 @@ from sklearn.linear_model import RidgeClassifier
 
 import texframe
 from texframe import InputError, TextureClassifier, load_model, save_model
-from texframe.data.pictures import Picture
+from texframe.data.samples import Picture
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, SlidingWindow, cell_rows
-from texframe.pipeline import storage
+from texframe.models import storage
 
 DATA = Path(__file__).with_name("data")
 

@@ -13,7 +13,7 @@ from PIL import Image
 from skimage.feature import local_binary_pattern
 
 import texframe
-from texframe.kernels import active_build, available_builds
+from texframe.runtime.kernels import active_build, available_builds
 
 CASES = {
     "lbp": reference.lbp,

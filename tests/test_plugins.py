@@ -18,7 +18,7 @@ from sklearn.feature_selection import SelectKBest
 import texframe
 import texframe_builtin
 from texframe import InputError, testing
-from texframe.discovery import discover
+from texframe.core.discovery import discover
 from texframe.hookspecs import KINDS
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)

@@ -13,9 +13,9 @@ from test_datasets import write_suite
 
 import texframe
 from texframe.evaluation.engine import Study
-from texframe.pipeline.recipe import resolve_all
+from texframe.models.recipe import resolve_all
+from texframe.papers import large_images
 from texframe.reports.explanation import telling_patterns
-from texframe.studies import large_images
 
 
 class Page(HTMLParser):

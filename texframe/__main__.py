@@ -34,7 +34,7 @@ def main() -> None:
 
 
 def _abandon(number: int, frame: object) -> None:
-    from texframe.files import remove_unfinished
+    from texframe.runtime.files import remove_unfinished
 
     remove_unfinished()
     show_cursor = "\x1b[?25h\n" if os.isatty(2) else ""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from texframe.kernels import load_kernel
-from texframe.parallel import parallel_map
+from texframe.runtime.kernels import load_kernel
+from texframe.runtime.threads import parallel_map
 
 BLOCK = 64  # vectors that stay in cache while all the others pass
 
-_kernel = load_kernel("texframe._distances")
+_kernel = load_kernel("texframe.models._distances")
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from texframe.errors import ImageError, InputError
+from texframe.core.errors import ImageError, InputError
 
 MAX_PIXELS = 1_000_000_000
 MAX_BANDS = 256

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from texframe.contracts import PatternOperator
-from texframe.data.pictures import Picture
-from texframe.discovery import get_registry
-from texframe.errors import InputError, summarise
+from texframe.core.contracts import PatternOperator
+from texframe.core.discovery import get_registry
+from texframe.core.errors import InputError, summarise
+from texframe.core.registry import Registry
+from texframe.data.samples import Picture
 from texframe.features.coding import Coder, Tile, means_from
 from texframe.features.extraction import extract, feature_names
 from texframe.features.layout import Channels
 from texframe.features.regions import assigned_parts
-from texframe.pipeline.fitting import Fitted, Reduction, Training, fit_estimator
-from texframe.registry import Registry
+from texframe.models.fitting import Fitted, Reduction, Training, fit_estimator
 
 __all__ = ["check_classifier", "check_operator", "check_selector", "check_splitter"]
 

@@ -11,7 +11,7 @@ import typer
 from texframe import __version__
 from texframe.cli import evaluate, extract, plugins, predict, reproduce, segment
 from texframe.cli.terminal import note
-from texframe.errors import BadImages, InputError
+from texframe.core.errors import BadImages, InputError
 
 USAGE_ERROR = 2
 

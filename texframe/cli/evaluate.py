@@ -12,7 +12,7 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
-from texframe.errors import InputError
+from texframe.core.errors import InputError
 
 
 def open_data(
@@ -67,8 +67,8 @@ def run(
     no selector and `svm`.
     """
     from texframe.evaluation.engine import Study
-    from texframe.pipeline.recipe import resolve_all
-    from texframe.pipeline.storage import check_savable
+    from texframe.models.recipe import resolve_all
+    from texframe.models.storage import check_savable
     from texframe.reports import tables
 
     outputs, protocol = (
@@ -129,7 +129,7 @@ def compare(
     If it is interrupted, the same command resumes it.
     """
     from texframe.evaluation.engine import Study, ranked
-    from texframe.pipeline.recipe import resolve_all
+    from texframe.models.recipe import resolve_all
     from texframe.reports import tables
 
     outputs, sizes = StudyOutputs.checked(context), sorted(set(train_per_class or ()))

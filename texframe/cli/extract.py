@@ -7,8 +7,8 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.outputs import check_outputs, check_suffix
 from texframe.cli.terminal import note, tell, working
-from texframe.errors import BadImages
-from texframe.files import whole_file, write_csv
+from texframe.core.errors import BadImages
+from texframe.runtime.files import whole_file, write_csv
 
 
 def extract(

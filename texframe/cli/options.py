@@ -23,7 +23,7 @@ CHOICES = {
 
 def completer(*kinds: str) -> Callable[[str], list[str]]:
     def complete(incomplete: str) -> list[str]:
-        from texframe.discovery import get_registry
+        from texframe.core.discovery import get_registry
 
         joined, plus, last = incomplete.rpartition("+")
         return [joined + plus + name for kind in kinds for name in get_registry().names(kind) if name.startswith(last)]

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from texframe.cli.options import CHOICES
-from texframe.errors import InputError
-from texframe.files import FOLDER_LIST, check_writable, write_csv
+from texframe.core.errors import InputError
+from texframe.runtime.files import FOLDER_LIST, check_writable, write_csv
 
 if TYPE_CHECKING:
     from texframe.reports.page import Section

@@ -8,12 +8,12 @@ import typer
 
 from texframe.cli import options as o
 from texframe.cli.terminal import note, print_json, show
-from texframe.discovery import get_registry
-from texframe.errors import unknown
+from texframe.core.discovery import get_registry
+from texframe.core.errors import unknown
+from texframe.core.parameters import REQUIRED, format_value
+from texframe.core.registry import Entry
 from texframe.hookspecs import KINDS
-from texframe.parameters import REQUIRED, format_value
-from texframe.registry import Entry
-from texframe.text import TextTable
+from texframe.reports.text import TextTable
 
 
 def plugins(
@@ -74,7 +74,7 @@ def new_plugin(
     kind: Annotated[str, typer.Option(help=", ".join(KINDS) + ".", autocompletion=lambda: list(KINDS))] = "operator",
 ) -> None:
     """Start a plugin: an installable package with one component and its test."""
-    from texframe.scaffold.writer import write_plugin
+    from texframe.cli.scaffold.writer import write_plugin
 
     folder = write_plugin(name, kind, Path())
     steps = [f'pip install -e "./{folder}[test]"', f"pytest {folder}", f"texframe run --{kind} {name}"]

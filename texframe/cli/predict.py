@@ -11,9 +11,9 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.outputs import check_outputs, check_suffix
 from texframe.cli.terminal import note, tell, working
-from texframe.errors import InputError
-from texframe.files import write_csv
-from texframe.text import printable
+from texframe.core.errors import InputError
+from texframe.reports.text import printable
+from texframe.runtime.files import write_csv
 
 COLUMNS = ("path", "label", "score", "runner_up", "runner_up_score", "unknown", "nearest", "error")
 

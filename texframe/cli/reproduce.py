@@ -33,8 +33,8 @@ def ga_mdlbp(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Doshi and Schaefer: MD-LBP with genetic feature selection."""
+    from texframe.papers.ga_mdlbp import reproduce
     from texframe.reports import tables
-    from texframe.studies.ga_mdlbp import reproduce
 
     outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed)
     dataset = open_data(data, pattern, protocol, problem=problem)
@@ -85,8 +85,8 @@ def large_images(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Gadermayr and Uhl: splitting large images into parts."""
+    from texframe.papers.large_images import BRIEF, Design, pipelines_for, reproduce
     from texframe.reports import tables
-    from texframe.studies.large_images import BRIEF, Design, pipelines_for, reproduce
 
     outputs, dataset = StudyOutputs.checked(context), open_data(data, pattern, texframe.Protocol(seed=seed))
     axes = {

@@ -9,9 +9,9 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.outputs import check_outputs, check_suffix
 from texframe.cli.terminal import print_json, show, working
-from texframe.errors import InputError
-from texframe.files import whole_file
-from texframe.text import TextTable
+from texframe.core.errors import InputError
+from texframe.reports.text import TextTable
+from texframe.runtime.files import whole_file
 
 MAX_CLASSES = 254
 
@@ -39,7 +39,7 @@ def segment(
     """Map the textures of a large image with a sliding window."""
     from PIL import Image
 
-    from texframe.data.pictures import load_picture
+    from texframe.data.samples import load_picture
     from texframe.reports.palette import map_colours
 
     for path in (output, overlay):

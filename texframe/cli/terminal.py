@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from texframe.parallel import using_threads
-from texframe.progress import Advance, listening
-from texframe.text import TextTable, printable
+from texframe.reports.text import TextTable, printable
+from texframe.runtime.progress import Advance, listening
+from texframe.runtime.threads import using_threads
 
 PIPED_WIDTH = 200
 
@@ -78,7 +78,7 @@ def working(jobs: int | None, scheduler: str | None = None) -> Iterator[None]:
         stack.enter_context(using_threads(jobs))
         stack.enter_context(listening(_progress_bar if sys.stderr.isatty() else None))
         if scheduler:
-            from texframe.cluster import connected
+            from texframe.runtime.cluster import connected
 
             stack.enter_context(connected(scheduler))
         yield

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from texframe.core.errors import InputError
 from texframe.data.dataset import SPLIT_NAMES, Dataset
 from texframe.data.folders import clean_label
 from texframe.data.text import read_text
-from texframe.errors import InputError
 
 COLUMNS = ("path", "label", "group", "split", "mask")
 DELIMITERS = ",;\t|"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from texframe.data.pictures import Images, Masks, as_masks, as_sources, name_of
-from texframe.errors import InputError, unknown
+from texframe.core.errors import InputError, unknown
+from texframe.data.samples import Images, Masks, as_masks, as_sources, name_of
 
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_NAMES |= dict.fromkeys(["val", "valid", "validation"], "val")

@@ -12,9 +12,9 @@ import imagecodecs
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from texframe.errors import ImageError, summarise
-from texframe.files import FilePath
+from texframe.core.errors import ImageError, summarise
 from texframe.limits import check_pixels
+from texframe.runtime.files import FilePath
 
 PILLOW_FORMATS = {
     "PNG": (".png",),

@@ -6,9 +6,9 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+from texframe.core.errors import InputError
 from texframe.data.dataset import SPLIT_NAMES, Dataset
 from texframe.data.decoding import SUFFIXES
-from texframe.errors import InputError
 
 CLUTTER_FOLDERS = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from texframe.core.errors import InputError
 from texframe.data.csv_list import read_list
 from texframe.data.dataset import Dataset
 from texframe.data.decoding import SUFFIXES
 from texframe.data.folders import read_folder
 from texframe.data.outex import is_suite, read_suite
-from texframe.errors import InputError
-from texframe.files import FOLDER_LIST, FilePath
+from texframe.runtime.files import FOLDER_LIST, FilePath
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset, Split
 from texframe.data.folders import clean_label
 from texframe.data.text import read_text
-from texframe.errors import InputError
 
 
 def is_suite(root: Path) -> bool:

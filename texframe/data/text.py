@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from texframe.errors import InputError
+from texframe.core.errors import InputError
 
 
 def read_text(path: Path) -> str:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from texframe.core.errors import InputError
+from texframe.core.parameters import Between, check_parameters
 from texframe.data.dataset import Split
-from texframe.errors import InputError
-from texframe.parameters import Between, check_parameters
-from texframe.pipeline.folds import deal_folds, groups_by_class
+from texframe.models.folds import deal_folds, groups_by_class
 
 DEFAULT_FOLDS = 5
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from texframe.core.errors import InputError
+from texframe.core.registry import Registry
 from texframe.data.dataset import Dataset
 from texframe.data.loading import load_dataset
-from texframe.errors import InputError
 from texframe.evaluation.draws import Draw, Protocol
 from texframe.evaluation.journal import Journal
 from texframe.evaluation.result import Outcome, Result
@@ -15,15 +16,14 @@ from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
 from texframe.features.copies import MIN_SIDE
 from texframe.features.stream import describe_all
-from texframe.files import FilePath
-from texframe.parallel import distributed_map, on_cluster, single_threaded_blas, using_threads
-from texframe.pipeline.folds import linked_groups
-from texframe.pipeline.model import Model
-from texframe.pipeline.recipe import Pipeline, Recipe, resolve_all
-from texframe.pipeline.training import Labelled, train_model
-from texframe.progress import stage
-from texframe.registry import Registry
-from texframe.sharing import sharing
+from texframe.models.folds import linked_groups
+from texframe.models.model import Model
+from texframe.models.recipe import Pipeline, Recipe, resolve_all
+from texframe.models.training import Labelled, train_model
+from texframe.runtime.files import FilePath
+from texframe.runtime.progress import stage
+from texframe.runtime.sharing import sharing
+from texframe.runtime.threads import distributed_map, on_cluster, single_threaded_blas, using_threads
 
 
 class Study:

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from texframe import __version__
-from texframe.discovery import get_registry
+from texframe.core.discovery import get_registry
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
-from texframe.files import check_writable, whole_file
-from texframe.pipeline.recipe import Pipeline
-from texframe.pipeline.training import Labelled
+from texframe.models.recipe import Pipeline
+from texframe.models.training import Labelled
+from texframe.runtime.files import check_writable, whole_file
 
 
 class Journal:

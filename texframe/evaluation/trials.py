@@ -9,9 +9,9 @@ import numpy as np
 
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
-from texframe.pipeline.fitting import Fitted, Reduction
-from texframe.pipeline.recipe import Pipeline
-from texframe.pipeline.training import Labelled
+from texframe.models.fitting import Fitted, Reduction
+from texframe.models.recipe import Pipeline
+from texframe.models.training import Labelled
 
 
 class Trial(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from texframe.contracts import PatternOperator
-from texframe.data.pictures import Picture
-from texframe.errors import InputError, blame
+from texframe.core.contracts import PatternOperator
+from texframe.core.errors import InputError, blame
+from texframe.data.samples import Picture
 from texframe.features.layout import Channels
-from texframe.kernels import load_kernel
 from texframe.limits import code_shape
-from texframe.parallel import parallel_map
+from texframe.runtime.kernels import load_kernel
+from texframe.runtime.threads import parallel_map
 
 TILE_WIDTH = 2048
 KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))

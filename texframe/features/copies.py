@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from texframe.data.pictures import Picture
-from texframe.errors import InputError
+from texframe.core.errors import InputError
+from texframe.data.samples import Picture
 from texframe.limits import check_pixels
 
 # In a smaller image the margins weigh so much that a copy's histogram no longer resembles the original's.

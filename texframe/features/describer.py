@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.contracts import Descriptor, PatternOperator, Splitter
-from texframe.data.pictures import Picture, in_bands
-from texframe.errors import ImageError
+from texframe.core.contracts import Descriptor, PatternOperator, Splitter
+from texframe.core.errors import ImageError
+from texframe.data.samples import Picture, in_bands
 from texframe.features.coding import Coder, Tile, blanked, checked_codes, count_codes
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
 from texframe.features.regions import assigned_parts, describe_region
 from texframe.features.runs import Item, read_runs
-from texframe.parallel import parallel_map
+from texframe.runtime.threads import parallel_map
 
 MAX_CACHED_PARTS, MAX_CACHED_PIXELS = 32, 2**20
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from texframe.contracts import Operator, Splitter
-from texframe.data.pictures import Images, Masks, as_sources
-from texframe.discovery import get_registry
-from texframe.errors import BadImages
+from texframe.core.contracts import Operator, Splitter
+from texframe.core.discovery import get_registry
+from texframe.core.errors import BadImages
+from texframe.core.registry import Registry
+from texframe.data.samples import Images, Masks, as_sources
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm, normalise
 from texframe.features.stream import describe_stream
 from texframe.limits import check_table
-from texframe.parallel import using_threads
-from texframe.registry import Registry
+from texframe.runtime.threads import using_threads
 
 
 def extract(

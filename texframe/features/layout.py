@@ -8,9 +8,9 @@ from itertools import combinations
 from numbers import Integral
 from typing import NamedTuple
 
-from texframe.contracts import Descriptor, Operator, PatternOperator, Splitter
-from texframe.data.pictures import Images, load_picture
-from texframe.errors import ImageError, InputError, blame, unknown
+from texframe.core.contracts import Descriptor, Operator, PatternOperator, Splitter
+from texframe.core.errors import ImageError, InputError, blame, unknown
+from texframe.data.samples import Images, load_picture
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.limits import MAX_PARTS, check_features, check_table
 

@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from texframe.contracts import Operator, PatternOperator
-from texframe.data.pictures import Picture, Source, load_picture
-from texframe.discovery import get_registry
-from texframe.errors import InputError, unknown
+from texframe.core.contracts import Operator, PatternOperator
+from texframe.core.discovery import get_registry
+from texframe.core.errors import InputError, unknown
+from texframe.core.registry import Registry
+from texframe.data.samples import Picture, Source, load_picture
 from texframe.features.coding import Coder
 from texframe.features.layout import Channels
-from texframe.registry import Registry
 
 PADDINGS = {"reflect": "reflect", "symmetric": "symmetric", "edge": "edge", "wrap": "wrap", "zero": "constant"}
 

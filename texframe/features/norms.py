@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from texframe.errors import unknown
+from texframe.core.errors import unknown
 from texframe.features.layout import Layout
-from texframe.kernels import load_kernel
+from texframe.runtime.kernels import load_kernel
 
 _kernel = load_kernel("texframe.features._counting")
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from texframe.contracts import Descriptor, Splitter
-from texframe.errors import ImageError, InputError, blame
+from texframe.core.contracts import Descriptor, Splitter
+from texframe.core.errors import ImageError, InputError, blame
 from texframe.features.coding import Tile, blanked
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from texframe.data.pictures import Picture, Source, load_picture
-from texframe.errors import ImageError
+from texframe.core.errors import ImageError
+from texframe.data.samples import Picture, Source, load_picture
 
 # An image, its mask, and whether it is only ever tested, so that it needs no copies.
 Item = tuple[Source, Source | None, bool]

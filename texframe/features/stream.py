@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from texframe.data.pictures import Images, Masks, Source, as_masks, is_path, name_of
-from texframe.errors import BadImages, InputError
+from texframe.core.errors import BadImages, InputError
+from texframe.data.samples import Images, Masks, Source, as_masks, is_path, name_of
 from texframe.features.describer import Batch, Describer, Table, value_type
 from texframe.features.layout import Layout, identity
 from texframe.features.runs import Item
 from texframe.limits import check_table
-from texframe.parallel import distributed_map, on_cluster, thread_count
-from texframe.progress import stage
+from texframe.runtime.progress import stage
+from texframe.runtime.threads import distributed_map, on_cluster, thread_count
 
 BATCH_BYTES = 2**21
 MAX_BATCH_IMAGES = 256

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.contracts import Descriptor, PatternOperator
-from texframe.data.pictures import Picture
-from texframe.errors import ImageError, InputError
+from texframe.core.contracts import Descriptor, PatternOperator
+from texframe.core.errors import ImageError, InputError
+from texframe.data.samples import Picture
 from texframe.features.coding import Coder, Tile, count_codes, means_from
 from texframe.features.layout import Block, Layout
 from texframe.features.regions import describe_region
-from texframe.parallel import parallel_map
+from texframe.runtime.threads import parallel_map
 
 MAX_HELD_VALUES = 2**28
 PATCH_SIDE = 64  # pixels that are coded together, at least: fewer would be mostly margin

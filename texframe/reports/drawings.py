@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from texframe.contracts import Circle
-from texframe.pipeline.segmentation import Segmentation
+from texframe.core.contracts import Circle
+from texframe.models.segmentation import Segmentation
 from texframe.reports.explanation import Telling
 from texframe.reports.palette import map_colours
 from texframe.reports.style import COLOURS, short

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.contracts import Circle, PatternOperator
-from texframe.data.pictures import Picture, in_bands, load_picture
+from texframe.core.contracts import Circle, PatternOperator
+from texframe.data.samples import Picture, in_bands, load_picture
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
 from texframe.features.coding import Coder, Tile

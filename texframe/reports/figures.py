@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from texframe.evaluation.result import Result
 from texframe.evaluation.significance import verdict
+from texframe.papers.large_images import Curves, Setting
 from texframe.reports.style import COLOURS, MARKERS, short
 from texframe.reports.tables import IDLE, cost_name, varying_choices
-from texframe.studies.large_images import Curves, Setting
 
 MAX_NAMED_CLASSES = 48
 MAX_RANKED = 40

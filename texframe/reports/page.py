@@ -10,11 +10,11 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from texframe.discovery import get_registry
-from texframe.files import FilePath, whole_file
-from texframe.kernels import active_build
+from texframe.core.discovery import get_registry
 from texframe.reports.style import rendered
-from texframe.text import TextTable, printable
+from texframe.reports.text import TextTable, printable
+from texframe.runtime.files import FilePath, whole_file
+from texframe.runtime.kernels import active_build
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "deap", "pillow")
 

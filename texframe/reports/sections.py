@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import product, zip_longest
 from pathlib import Path
 
-from texframe.contracts import PatternOperator
+from texframe.core.contracts import PatternOperator
 from texframe.evaluation.engine import Study, ranked
 from texframe.evaluation.result import Result
+from texframe.papers.ga_mdlbp import TWO_RADII, Reproduction
+from texframe.papers.large_images import Curves
 from texframe.reports import drawings, figures, tables
 from texframe.reports.explanation import picture_of, telling_patterns
 from texframe.reports.page import Gallery, Plot, Section, Thumbnail
-from texframe.studies.ga_mdlbp import TWO_RADII, Reproduction
-from texframe.studies.large_images import Curves
 
 MAX_THUMBNAILS = 28
 

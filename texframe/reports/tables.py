@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from texframe.evaluation.result import Result
 from texframe.evaluation.significance import LEVEL, verdict
-from texframe.studies.ga_mdlbp import QUICK_CURVE, TWO_RADII, Reproduction
-from texframe.studies.large_images import TUNED, Curves
-from texframe.text import TextTable
+from texframe.papers.ga_mdlbp import QUICK_CURVE, TWO_RADII, Reproduction
+from texframe.papers.large_images import TUNED, Curves
+from texframe.reports.text import TextTable
 
 # Choices that mean "this step does nothing", and need no mention.
 IDLE = {"splitter": "none", "strategy": "none", "selector": "none", "colour": "grey", "copies": "none"}

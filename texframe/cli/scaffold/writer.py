@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from texframe.discovery import get_registry
-from texframe.errors import InputError, unknown
-from texframe.files import whole_folder
+from texframe.core.discovery import get_registry
+from texframe.core.errors import InputError, unknown
 from texframe.hookspecs import KINDS
+from texframe.runtime.files import whole_folder
 
 
 def write_plugin(name: str, kind: str, parent: Path) -> Path:
@@ -36,7 +36,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> Path:
         f"tests/test_{module}.py": "test.py",
     }
     environment = Environment(
-        loader=PackageLoader("texframe.scaffold", "."), undefined=StrictUndefined, keep_trailing_newline=True
+        loader=PackageLoader("texframe.cli.scaffold", "."), undefined=StrictUndefined, keep_trailing_newline=True
     )
     with whole_folder(folder) as draft:
         for path, template in files.items():

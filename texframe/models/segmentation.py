@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from texframe.contracts import PatternOperator
-from texframe.data.pictures import Source, in_bands, load_picture, name_of
-from texframe.errors import ImageError, InputError
+from texframe.core.contracts import PatternOperator
+from texframe.core.errors import ImageError, InputError
+from texframe.data.samples import Source, in_bands, load_picture, name_of
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, SlidingWindow, cell_rows
-from texframe.parallel import parallel_map, using_threads
-from texframe.pipeline.model import model_of
-from texframe.pipeline.window_grid import WindowGrid, pixel_labels
-from texframe.progress import stage
+from texframe.models.model import model_of
+from texframe.models.window_grid import WindowGrid, pixel_labels
+from texframe.runtime.progress import stage
+from texframe.runtime.threads import parallel_map, using_threads
 
 LEAST_HALF = 48  # pixels; the histograms of smaller windows are too noisy to place a border
 

@@ -5,8 +5,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from texframe._cpu import has_avx2
-from texframe.errors import InputError
+from texframe.core.errors import InputError
+from texframe.runtime._cpu import has_avx2
 
 
 def available_builds() -> list[str]:

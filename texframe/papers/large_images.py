@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset
-from texframe.errors import InputError
 from texframe.evaluation.draws import Protocol, TooFewImages
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
-from texframe.files import FilePath
-from texframe.pipeline.folds import groups_by_class, linked_groups
-from texframe.pipeline.recipe import Pipeline, Recipe
+from texframe.models.folds import groups_by_class, linked_groups
+from texframe.models.recipe import Pipeline, Recipe
+from texframe.runtime.files import FilePath
 
 KYLBERG_NAME = re.compile(r"(.+-[a-z])-p\d+", re.IGNORECASE)
 TUNED = "tuned"

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from texframe.errors import unknown
-from texframe.parameters import check_parameters, parameters_of
+from texframe.core.errors import unknown
+from texframe.core.parameters import check_parameters, parameters_of
 
 if TYPE_CHECKING:
     from numpy import ndarray

@@ -12,7 +12,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from texframe.errors import InputError
+from texframe.core.errors import InputError
 
 REQUIRED = inspect.Parameter.empty
 WORDS = {"none": None, "true": True, "false": False}

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from texframe.errors import InputError, blame
+from texframe.core.errors import InputError, blame
 from texframe.features.layout import Layout
 from texframe.features.stream import Described
-from texframe.parallel import parallel_map
-from texframe.pipeline.recipe import Pipeline
-from texframe.pipeline.rule import CHUNK_VALUES, DecisionRule, best, with_winner
-from texframe.pipeline.strategies import Rows
+from texframe.models.recipe import Pipeline
+from texframe.models.rule import CHUNK_VALUES, DecisionRule, best, with_winner
+from texframe.models.strategies import Rows
+from texframe.runtime.threads import parallel_map
 
 
 class Training(NamedTuple):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texframe.core.errors import InputError
 from texframe.distances import squared_distances
-from texframe.errors import InputError
-from texframe.pipeline.fitting import Training
+from texframe.models.fitting import Training
 
 CHUNK = 1024
 FOLDS = 20

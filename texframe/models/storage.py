@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 
 from texframe import __version__
-from texframe.discovery import get_registry
+from texframe.core.discovery import get_registry
+from texframe.core.errors import InputError, summarise
+from texframe.core.parameters import format_value
+from texframe.core.registry import Registry
+from texframe.core.specs import parse_spec, split_joined
 from texframe.distances import KERNELS
-from texframe.errors import InputError, summarise
 from texframe.features.norms import check_norm
-from texframe.files import FilePath, whole_file
 from texframe.limits import MAX_BANDS, MAX_MODEL_BYTES
-from texframe.parameters import format_value
-from texframe.pipeline import foreign
-from texframe.pipeline.fitting import Fitted, Reduction, Scaling
-from texframe.pipeline.model import Model, model_of
-from texframe.pipeline.novelty import Novelty
-from texframe.pipeline.recipe import Pipeline, Recipe
-from texframe.pipeline.rule import DecisionRule
-from texframe.pipeline.strategies import STRATEGIES, UNSPLIT
-from texframe.registry import Registry
-from texframe.specs import parse_spec, split_joined
+from texframe.models import foreign
+from texframe.models.fitting import Fitted, Reduction, Scaling
+from texframe.models.model import Model, model_of
+from texframe.models.novelty import Novelty
+from texframe.models.recipe import Pipeline, Recipe
+from texframe.models.rule import DecisionRule
+from texframe.models.strategies import STRATEGIES, UNSPLIT
+from texframe.runtime.files import FilePath, whole_file
 
 FORMAT, VERSION = "texframe-model", 1
 MANIFEST = "model.json"

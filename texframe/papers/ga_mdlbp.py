@@ -7,8 +7,8 @@ from texframe.data.dataset import Dataset
 from texframe.evaluation.draws import Protocol
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
-from texframe.files import FilePath
-from texframe.pipeline.recipe import Recipe, resolve_all
+from texframe.models.recipe import Recipe, resolve_all
+from texframe.runtime.files import FilePath
 
 TWO_RADII, THREE_RADII = "mdlbp:radii=1,3", "mdlbp"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from texframe.features.norms import normalise
 from texframe.features.windows import SlidingWindow
-from texframe.pipeline.model import Model
+from texframe.models.model import Model
 
 SHIFT = 0.7  # how far from its centre, in half windows, a window may label a pixel
 MIXED_RATE = 0.05  # a window stranger than all but this share of the training data may be a mixture

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from texframe.core.errors import ImageError, InputError
 from texframe.data.decoding import STRIP_PIXELS, Decoded, decode, split_alpha
-from texframe.errors import ImageError, InputError
-from texframe.files import FilePath
 from texframe.limits import MAX_BANDS, MAX_PIXELS, check_pixels
+from texframe.runtime.files import FilePath
 
 Source = np.ndarray | FilePath
 Images = Sequence[Source] | np.ndarray

@@ -9,8 +9,8 @@ from importlib.metadata import EntryPoint, entry_points
 import pluggy
 
 from texframe import hookspecs
-from texframe.errors import InputError, summarise, unknown
-from texframe.registry import Registry
+from texframe.core.errors import InputError, summarise, unknown
+from texframe.core.registry import Registry
 
 HOOKS = {f"texframe_{kind}s": kind for kind in hookspecs.KINDS}
 

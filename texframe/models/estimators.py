@@ -11,20 +11,20 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from texframe.contracts import Operator, Splitter
+from texframe.core.contracts import Operator, Splitter
+from texframe.core.discovery import get_registry
+from texframe.core.errors import BadImages, InputError
+from texframe.core.registry import AT_RUN_TIME, Registry
 from texframe.data.dataset import Dataset
-from texframe.data.pictures import Images, Masks, as_sources
-from texframe.discovery import get_registry
-from texframe.errors import BadImages, InputError
+from texframe.data.samples import Images, Masks, as_sources
 from texframe.evaluation.draws import Protocol
 from texframe.evaluation.engine import Study
 from texframe.features.extraction import extract_layout, layout_for, names_for
 from texframe.features.norms import check_norm
 from texframe.hookspecs import KINDS
-from texframe.parallel import using_threads
-from texframe.pipeline.fitting import Scaling
-from texframe.pipeline.recipe import BEST, PLAIN, Recipe, resolve_all
-from texframe.registry import AT_RUN_TIME, Registry
+from texframe.models.fitting import Scaling
+from texframe.models.recipe import BEST, PLAIN, Recipe, resolve_all
+from texframe.runtime.threads import using_threads
 
 
 class _TextureEstimator(BaseEstimator):

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
-from texframe.errors import InputError
+from texframe.core.errors import InputError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -86,7 +86,7 @@ def distributed_map(function: Callable[[Item], Outcome], items: Iterable[Item]) 
     """`parallel_map` for tasks that can be pickled and are long enough to be worth sending to a cluster."""
     if not on_cluster():
         return parallel_map(function, items)
-    from texframe.cluster import cluster_map
+    from texframe.runtime.cluster import cluster_map
 
     return cluster_map(function, items)
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from texframe.contracts import Component, Descriptor, Joined, Operator, PatternOperator, Splitter
-from texframe.errors import InputError, blame, unknown
+from texframe.core.contracts import Component, Descriptor, Joined, Operator, PatternOperator, Splitter
+from texframe.core.errors import InputError, blame, unknown
+from texframe.core.parameters import REQUIRED, Parameter, check_parameters, format_value, parameters_of
+from texframe.core.specs import NAME, format_spec, parse_spec, split_joined
 from texframe.hookspecs import KINDS, Factory
-from texframe.parameters import REQUIRED, Parameter, check_parameters, format_value, parameters_of
-from texframe.specs import NAME, format_spec, parse_spec, split_joined
 
 AT_RUN_TIME = "this program"
 OPTIONAL_KINDS = ("splitter", "selector")

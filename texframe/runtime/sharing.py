@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from threading import Lock
 from typing import Any, TypeVar
 
-from texframe.parallel import thread_count
+from texframe.runtime.threads import thread_count
 
 Value = TypeVar("Value")
 

@@ -10,8 +10,8 @@ import cloudpickle
 from joblib import Parallel, delayed, parallel_config
 
 from texframe import __version__
-from texframe.errors import InputError, summarise
-from texframe.parallel import single_threaded_blas, using_threads
+from texframe.core.errors import InputError, summarise
+from texframe.runtime.threads import single_threaded_blas, using_threads
 
 WAIT_SECONDS = 5
 

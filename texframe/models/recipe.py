@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from texframe.contracts import Operator, Splitter
-from texframe.data.pictures import Images
-from texframe.discovery import get_registry
-from texframe.errors import InputError, unknown
+from texframe.core.contracts import Operator, Splitter
+from texframe.core.discovery import get_registry
+from texframe.core.errors import InputError, unknown
+from texframe.core.registry import Registry
+from texframe.data.samples import Images
 from texframe.features.copies import ORIGINAL, Copy, parse_copies
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm
 from texframe.features.stream import Described
 from texframe.hookspecs import KINDS
-from texframe.pipeline.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
-from texframe.registry import Registry
+from texframe.models.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ import numpy as np
 from texframe.features.coding import Tile
 from texframe.features.regions import assigned_parts
 from texframe.features.stream import Described
-from texframe.parallel import parallel_map
-from texframe.pipeline.calibration import fit_sharpness
-from texframe.pipeline.fitting import Fitted, Reduction, Training
-from texframe.pipeline.folds import grouped_folds
-from texframe.pipeline.model import Model
-from texframe.pipeline.novelty import Novelty
-from texframe.pipeline.recipe import Pipeline
-from texframe.pipeline.rule import DecisionRule
-from texframe.pipeline.strategies import View, rows_of
-from texframe.progress import stage
+from texframe.models.calibration import fit_sharpness
+from texframe.models.fitting import Fitted, Reduction, Training
+from texframe.models.folds import grouped_folds
+from texframe.models.model import Model
+from texframe.models.novelty import Novelty
+from texframe.models.recipe import Pipeline
+from texframe.models.rule import DecisionRule
+from texframe.models.strategies import View, rows_of
+from texframe.runtime.progress import stage
+from texframe.runtime.threads import parallel_map
 
 # Every window of a map is compared with every example, so there are fewer of those.
 MAX_IMAGE_EXAMPLES, MAX_WINDOW_EXAMPLES = 2048, 1024

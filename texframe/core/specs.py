@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from texframe.errors import InputError
-from texframe.parameters import format_value
+from texframe.core.errors import InputError
+from texframe.core.parameters import format_value
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 

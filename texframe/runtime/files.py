@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from texframe.errors import InputError
+from texframe.core.errors import InputError
 
 FilePath = str | os.PathLike[str]
 FOLDER_LIST = "labels.csv"  # stands for the folder that holds it

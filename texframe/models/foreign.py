@@ -4,9 +4,9 @@ import inspect
 import pkgutil
 from typing import Any
 
-from texframe.errors import InputError
-from texframe.registry import Registry
-from texframe.specs import parse_spec
+from texframe.core.errors import InputError
+from texframe.core.registry import Registry
+from texframe.core.specs import parse_spec
 
 SCORE_FUNCTIONS = "sklearn.feature_selection."
 

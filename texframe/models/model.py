@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from texframe.data.pictures import Images, Masks, as_sources, name_of
-from texframe.errors import BadImages, InputError
+from texframe.core.errors import BadImages, InputError
+from texframe.data.samples import Images, Masks, as_sources, name_of
 from texframe.features.stream import Described, describe_stream
-from texframe.parallel import using_threads
-from texframe.pipeline.calibration import probabilities
-from texframe.pipeline.fitting import Fitted
-from texframe.pipeline.novelty import Novelty
-from texframe.pipeline.recipe import Pipeline
-from texframe.pipeline.rule import DecisionRule
+from texframe.models.calibration import probabilities
+from texframe.models.fitting import Fitted
+from texframe.models.novelty import Novelty
+from texframe.models.recipe import Pipeline
+from texframe.models.rule import DecisionRule
+from texframe.runtime.threads import using_threads
 
 
 class Prediction(NamedTuple):

@@ -1,0 +1,1 @@
+"""What a component is, and how it is named, found and built."""

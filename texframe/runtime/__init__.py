@@ -1,0 +1,1 @@
+"""Threads, clusters, progress, kernel builds, files and caches."""
