@@ -18,7 +18,7 @@ def create(spec):
 
 
 def problem(classes=4, each=20, features=12, seed=0):
-    """Training rows, their classes, and new rows; the classes overlap."""
+    """TrainingRows rows, their classes, and new rows; the classes overlap."""
     rng = np.random.default_rng(seed)
     centres, y = rng.random((classes, features)), rng.permutation(np.arange(classes * each) % classes)
     return np.abs(centres[y] + rng.normal(0, 0.4, (len(y), features))) / 3, y, rng.random((300, features)) / 3

@@ -13,7 +13,7 @@ from texframe import Dataset, DecisionRule, Protocol, Recipe
 from texframe.evaluation import engine, trials
 from texframe.evaluation.significance import paired_p_value
 from texframe.features import runs
-from texframe.models.fitting import Fitted, Reduction
+from texframe.models.fitting import FittedPipeline, Reduction
 from texframe.models.recipe import resolve_all
 from texframe.models.strategies import STRATEGIES, Rows
 from texframe_builtin.operators.lbp import LBP
@@ -85,7 +85,7 @@ def test_duplicates_across_a_given_split_are_counted(textures):
     ids=lambda recipe: f"{recipe.strategy}-{recipe.selector}",
 )
 def test_the_test_images_change_nothing_that_is_fitted(recipe, textures, monkeypatch):
-    fits, rng = spy(monkeypatch, Fitted, "fit"), np.random.default_rng(0)
+    fits, rng = spy(monkeypatch, FittedPipeline, "fit"), np.random.default_rng(0)
     scrambled = [
         rng.integers(0, 9, (90, 85), np.uint8) if at % 2 else image for at, image in enumerate(textures.images)
     ]
@@ -137,7 +137,7 @@ def test_an_empty_part_neither_trains_nor_votes(textures):
 
 @pytest.mark.parametrize("strong", [0, 1])
 def test_the_majority_wins_and_a_tie_goes_to_the_larger_score(strong):
-    fitted, weak = Fitted(Reduction(), DecisionRule("classes", np.zeros(2), np.eye(2)), 2, 2), 1 - strong
+    fitted, weak = FittedPipeline(Reduction(), DecisionRule("classes", np.zeros(2), np.eye(2)), 2, 2), 1 - strong
     loud, quiet = 9 * np.eye(2)[strong], np.eye(2)[weak]
     winners, _ = fitted.decide(Rows(np.array([quiet, loud, quiet, loud, quiet]), np.array([0, 0, 1, 1, 1])))
     assert winners.tolist() == [strong, weak]
@@ -159,7 +159,7 @@ def test_a_comparison_shares_its_work_and_equals_separate_runs(textures, monkeyp
     splitters, selectors = ("none", "local:n=4"), ("mrmr", "ga", "ga:features=5")
     recipes = [Recipe("lbp:radii=1,2", a, None, b, c) for a in splitters for b in selectors for c in ("svm:C=9", "lda")]
     alone = [texframe.evaluate(textures, recipe, Protocol(2)) for recipe in recipes]
-    decoded, coded = spy(monkeypatch, runs, "load_picture"), spy(monkeypatch, LBP, "codes_on")
+    decoded, coded = spy(monkeypatch, runs, "load_sample"), spy(monkeypatch, LBP, "codes_on")
     matrices = spy(monkeypatch, information, "_objective")
     together = {tuple(each.specs.values()): each for each in texframe.compare(textures, recipes, Protocol(2))}
     assert (len(decoded), sum(canvas.count for (_, canvas, _), _ in coded), len(matrices)) == (40, 40, 2 * 2)

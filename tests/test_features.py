@@ -7,7 +7,7 @@ from PIL import Image
 
 import texframe
 from texframe import InputError, extract
-from texframe.data.samples import Picture
+from texframe.data.samples import Sample
 from texframe.features import coding
 from texframe.features.copies import Copy
 from texframe.features.extraction import extract_layout, layout_for
@@ -159,7 +159,7 @@ def test_code_maps_have_the_images_size(border):
 def test_copies_depend_neither_on_depth_nor_on_what_is_masked(copy, textures):
     image, mask = textures.images[0], np.indices((80, 80))[0] < 70
     forms = [image, image * np.uint16(257), (image / 255).astype(np.float32), np.where(mask, image, np.nan)]
-    copies = [copy.of(Picture([form], mask)) for form in forms]
+    copies = [copy.of(Sample([form], mask)) for form in forms]
     features = extract([each.planes[0] for each in copies], "mdlbp", masks=[each.mask for each in copies])
     assert (features == features[0]).all()
     assert copies[0].shape == (round(80 * copy.scale),) * 2

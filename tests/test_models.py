@@ -15,7 +15,7 @@ from sklearn.linear_model import RidgeClassifier
 
 import texframe
 from texframe import InputError, TextureClassifier, load_model, save_model
-from texframe.data.samples import Picture
+from texframe.data.samples import Sample
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, SlidingWindow, cell_rows
 from texframe.models import storage
@@ -184,7 +184,7 @@ def test_windows_hold_the_counts_of_their_pixels(spec):
     operator, down, across = texframe.get_registry().create("operator", spec), Axis.of(150, 35, 7), Axis.of(171, 30, 10)
     maps = texframe.code_maps(image, operator, border="ignore")
     sizes = [size for member in operator.members for size in member.bins]
-    job = Picture([image], None), Layout(operator), down, across
+    job = Sample([image], None), Layout(operator), down, across
     rows = [values for _, values, _ in filter(None, map(SlidingWindow(*job).push, cell_rows(*job)))]
     assert np.shape(rows) == (18, 16, sum(sizes))
     for top, left in [(0, 0), (17, 15), (8, 5), (9, 0)]:

@@ -84,7 +84,7 @@ def test_broken_plugins_stop_nothing_else(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     registry = discover(entry_points(group="texframe"))
     for name, (_, reason) in sources.items():
-        assert any(f"{name} 1.0" in problem and reason in problem for problem in registry.problems), name
+        assert any(f"{name} 1.0" in problem and reason in problem for problem in registry.load_errors), name
     assert registry.create("operator", "mdlbp").bins == [1000]
     for name, message in (("lbp", "TEXFRAME_BLOCK"), ("late", "importing operator 'late' from rival 1.0")):
         with pytest.raises(InputError, match=message):

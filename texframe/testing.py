@@ -12,12 +12,12 @@ from texframe.core.contracts import PatternOperator
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, summarise
 from texframe.core.registry import Registry
-from texframe.data.samples import Picture
+from texframe.data.samples import Sample
 from texframe.features.coding import Coder, Tile, means_from
 from texframe.features.extraction import extract, feature_names
 from texframe.features.layout import Channels
 from texframe.features.regions import assigned_parts
-from texframe.models.fitting import Fitted, Reduction, Training, fit_estimator
+from texframe.models.fitting import FittedPipeline, Reduction, TrainingRows, fit_estimator
 
 __all__ = ["check_classifier", "check_operator", "check_selector", "check_splitter"]
 
@@ -121,7 +121,7 @@ def check_classifier(classifier: Any, *, registry: Registry | None = None) -> No
     def classify(each: Any, case: int) -> np.ndarray:
         training, unseen = _training(case), np.random.default_rng(9).random((50, 60))
         fitted, classes = _fit(each, training), training.y.max() + 1
-        winners, scores = Fitted(Reduction(), fitted, classes, 60).classify(unseen)
+        winners, scores = FittedPipeline(Reduction(), fitted, classes, 60).classify(unseen)
         _require(
             np.mean(fitted.predict(training.vectors) == training.y) > 0.8, "it does not learn well-separated classes"
         )
@@ -167,7 +167,7 @@ def _check_behaviour(
 
 def _check_tiling(operator: PatternOperator, image: np.ndarray) -> None:
     shaded = image // 2 + np.linspace(0, 127, len(image)).astype(np.uint8)[:, None]
-    coder = Coder(operator, Picture([shaded], None), Channels(0))
+    coder = Coder(operator, Sample([shaded], None), Channels(0))
     (whole,), means = coder.tiles(), coder.means()
     halves = [whole._replace(bottom=whole.bottom // 2), whole._replace(top=whole.bottom // 2)]
     if means is not None:
@@ -183,13 +183,13 @@ def _check_tiling(operator: PatternOperator, image: np.ndarray) -> None:
         )
 
 
-def _training(case: int) -> Training:
+def _training(case: int) -> TrainingRows:
     y = np.arange(90) % (3 - case)
     vectors = np.random.default_rng(case).random((90, 60)) * 0.3 + 0.7 * (np.arange(60) % 3 == y[:, None])
-    return Training(vectors, y, np.arange(90))
+    return TrainingRows(vectors, y, np.arange(90))
 
 
-def _fit(template: Any, training: Training) -> Any:
+def _fit(template: Any, training: TrainingRows) -> Any:
     given = training.vectors.copy()
     fitted = _pickled(fit_estimator(template, training._replace(vectors=given), seed=0))
     _require(np.array_equal(given, training.vectors), "fit changes its input")

@@ -70,15 +70,15 @@ def execute(arguments: Sequence[str] | None = None) -> object:
 
 def _list_bad_images(error: BadImages) -> None:
     """Every file by name; but if not one image was usable, an option is the likelier fault and one line will do."""
-    first, *others = error.problems
+    first, *others = error.messages
     if (
         others
-        and len(error.problems) == error.total
-        and len({re.sub(r".*: |\d", "", each) for each in error.problems}) == 1
+        and len(error.messages) == error.total
+        and len({re.sub(r".*: |\d", "", each) for each in error.messages}) == 1
     ):
         note(f"{first}; likewise the {len(others):,} other images", "Error")
         return
-    for problem in error.problems:
-        note(problem, "Error")
+    for message in error.messages:
+        note(message, "Error")
     if others:
-        note(f"{len(error.problems)} images cannot be used; --skip-bad goes on without them", "Error")
+        note(f"{len(error.messages)} images cannot be used; --skip-bad goes on without them", "Error")

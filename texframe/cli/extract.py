@@ -34,12 +34,12 @@ def extract(
     tell(dataset.notes)
     layout = layout_for(dataset.images, operator, splitter, colour, None)
     with working(jobs, scheduler):
-        features, problems = extract_layout(dataset.images, dataset.masks, layout, norm)
-    if problems and (not skip_bad or len(problems) == len(dataset)):
-        raise BadImages(problems.values(), len(dataset))
-    if problems:
-        tell(f"skipped {problem}" for problem in problems.values())
-        dataset = dataset.subset([image for image in range(len(dataset)) if image not in problems])
+        features, errors = extract_layout(dataset.images, dataset.masks, layout, norm)
+    if errors and (not skip_bad or len(errors) == len(dataset)):
+        raise BadImages(errors.values(), len(dataset))
+    if errors:
+        tell(f"skipped {error}" for error in errors.values())
+        dataset = dataset.subset([image for image in range(len(dataset)) if image not in errors])
     paths, labels, names = dataset.paths, dataset.labels, names_for(layout)
     if output.suffix.lower() == ".npz":
         with whole_file(output) as file:

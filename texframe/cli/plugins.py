@@ -28,8 +28,8 @@ def plugins(
     """List the installed components, or explain one."""
     registry = get_registry()
     entries = [entry for entry in registry.entries() if name in (None, entry.name)]
-    for problem in registry.problems:
-        note(problem, "Problem")
+    for error in registry.load_errors:
+        note(error, "Problem")
     if name is None:
         rows = [
             {"kind": each.kind, "name": each.name, "package": each.package, "summary": each.summary} for each in entries

@@ -39,7 +39,7 @@ def segment(
     """Map the textures of a large image with a sliding window."""
     from PIL import Image
 
-    from texframe.data.samples import load_picture
+    from texframe.data.samples import load_sample
     from texframe.reports.palette import map_colours
 
     for path in (output, overlay):
@@ -60,7 +60,7 @@ def segment(
         from texframe.reports import drawings, style
 
         with style.styled(), whole_file(overlay) as file:
-            plane = load_picture(image, grey=fitted.pipeline.bands in (1, 3)).planes[0]
+            plane = load_sample(image, grey=fitted.pipeline.bands in (1, 3)).planes[0]
             file.write(style.rendered(drawings.overlay(plane, found), "png"))
     *shares, unknown = found.shares.tolist()
     if json:

@@ -37,7 +37,7 @@ def discover(points: Iterable[EntryPoint], blocked: Iterable[str] = ()) -> Regis
         try:
             add_plugin(registry, point.load(), package)
         except (Exception, SystemExit) as error:
-            registry.problems.append(f"{package} failed to load: {summarise(error)}")
+            registry.load_errors.append(f"{package} failed to load: {summarise(error)}")
     return registry
 
 
@@ -48,7 +48,7 @@ def add_plugin(registry: Registry, plugin: object, package: str) -> None:
     manager.register(plugin)
     hooks = [caller.name for caller in manager.get_hookcallers(plugin) or []]
     if not hooks:
-        registry.problems.append(f"{package} has no function marked with @texframe.hookimpl")
+        registry.load_errors.append(f"{package} has no function marked with @texframe.hookimpl")
     for hook in hooks:
         try:
             if hook not in HOOKS:
@@ -59,7 +59,7 @@ def add_plugin(registry: Registry, plugin: object, package: str) -> None:
                     registry.register(HOOKS[hook], name, factory, summary=summary, package=package)
         except Exception as error:
             reason = error if isinstance(error, InputError) else f"{hook} failed with {summarise(error)}"
-            registry.problems.append(f"{package}: {reason}")
+            registry.load_errors.append(f"{package}: {reason}")
 
 
 def _normalised(name: str) -> str:

@@ -14,16 +14,16 @@ class ImageError(InputError):
 
 
 class BadImages(InputError):
-    """Every image of a job that could not be used, in ``problems``, out of ``total``."""
+    """Every image of a job that could not be used, in ``messages``, out of ``total``."""
 
-    def __init__(self, problems: Iterable[str], total: int) -> None:
-        self.problems, self.total = list(problems), total
-        super().__init__(self.problems, total)
+    def __init__(self, messages: Iterable[str], total: int) -> None:
+        self.messages, self.total = list(messages), total
+        super().__init__(self.messages, total)
 
     def __str__(self) -> str:
-        if len(self.problems) == 1:
-            return self.problems[0]
-        return "\n  ".join([f"{len(self.problems)} images cannot be used:", *self.problems])
+        if len(self.messages) == 1:
+            return self.messages[0]
+        return "\n  ".join([f"{len(self.messages)} images cannot be used:", *self.messages])
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:

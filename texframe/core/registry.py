@@ -50,13 +50,13 @@ class Registry:
 
     Attributes
     ----------
-    problems : list of str
+    load_errors : list of str
         Why plugins could not be loaded, in whole or in part.
     """
 
     def __init__(self) -> None:
         self._entries: dict[str, dict[str, list[Entry]]] = {kind: {} for kind in KINDS}
-        self.problems: list[str] = []
+        self.load_errors: list[str] = []
 
     def register(
         self, kind: str, name: str, factory: Factory, *, summary: str = "", package: str = "", replace: bool = False
@@ -88,7 +88,7 @@ class Registry:
             summary = (inspect.getdoc(factory) or "").partition("\n")[0]
         entries = self._of(kind)[name] = [*rivals, Entry(kind, name, factory, summary, package or AT_RUN_TIME)]
         if rivals:
-            self.problems.append(_clash(entries))
+            self.load_errors.append(_clash(entries))
 
     def names(self, kind: str) -> list[str]:
         """The sorted names of one kind."""
@@ -103,7 +103,11 @@ class Registry:
         entries = self._of(kind).get(name)
         if not entries:
             error = unknown(kind, name, [*self.names(kind), *(["none"] if kind in OPTIONAL_KINDS else [])])
-            raise InputError(f"{error} (some plugins failed to load: see texframe plugins)") if self.problems else error
+            raise (
+                InputError(f"{error} (some plugins failed to load: see texframe plugins)")
+                if self.load_errors
+                else error
+            )
         if len(entries) > 1:
             raise InputError(_clash(entries))
         return entries[0]

@@ -21,7 +21,7 @@ BYTES, SIZES = np.dtype(np.uint8), range(1, MAX_PIXELS + 1)
 LUMA = (19595, 38470, 7471)  # BT.601 in 16-bit fixed point, as Pillow has it
 
 
-class Picture(NamedTuple):
+class Sample(NamedTuple):
     planes: Sequence[np.ndarray]
     mask: np.ndarray | None  # None where every pixel is inside
 
@@ -71,7 +71,7 @@ def as_masks(masks: Masks, count: int) -> Sequence[Source | None]:
     return listed
 
 
-def load_picture(source: Source, mask: Source | None = None, *, grey: bool = True) -> Picture:
+def load_sample(source: Source, mask: Source | None = None, *, grey: bool = True) -> Sample:
     """One plane if ``grey``, else one a band. Transparent, NaN and infinite pixels join what the mask leaves out."""
     if (
         type(source) is np.ndarray
@@ -80,7 +80,7 @@ def load_picture(source: Source, mask: Source | None = None, *, grey: bool = Tru
         and source.dtype is BYTES
         and source.size in SIZES
     ):
-        return Picture([source], None)  # the usual case, where the steps below would cost a tenth of the work
+        return Sample([source], None)  # the usual case, where the steps below would cost a tenth of the work
     pixels, inside = _pixels(source, grey)
     if pixels.dtype.kind == "f":
         finite = np.isfinite(pixels)
@@ -92,20 +92,20 @@ def load_picture(source: Source, mask: Source | None = None, *, grey: bool = Tru
     elif inside is not None and not inside.any():
         raise ImageError("its mask is empty" if mask is not None else "every pixel is transparent or NaN")
     if pixels.ndim == 2:
-        return Picture([pixels], inside)
-    return Picture([_luma(pixels)] if grey else list(np.moveaxis(pixels, 2, 0)), inside)
+        return Sample([pixels], inside)
+    return Sample([_luma(pixels)] if grey else list(np.moveaxis(pixels, 2, 0)), inside)
 
 
-def in_bands(picture: Picture, bands: int) -> Picture:
+def in_bands(sample: Sample, bands: int) -> Sample:
     """Colour as grey, or grey as equal bands."""
-    planes = picture.planes
+    planes = sample.planes
     if len(planes) == bands:
-        return picture
+        return sample
     if len(planes) == 1:
-        return Picture([planes[0]] * bands, picture.mask)
+        return Sample([planes[0]] * bands, sample.mask)
     if bands == 1:
-        grey = load_picture(np.dstack(planes))
-        return Picture(grey.planes, _both(grey.mask, picture.mask))
+        grey = load_sample(np.dstack(planes))
+        return Sample(grey.planes, _both(grey.mask, sample.mask))
     raise ImageError(f"has {len(planes)} bands, where {bands} are expected")
 
 

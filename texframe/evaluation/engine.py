@@ -19,7 +19,7 @@ from texframe.features.stream import describe_all
 from texframe.models.folds import linked_groups
 from texframe.models.model import Model
 from texframe.models.recipe import Pipeline, Recipe, resolve_all
-from texframe.models.training import Labelled, train_model
+from texframe.models.training import LabelledFeatures, train_model
 from texframe.runtime.files import FilePath
 from texframe.runtime.progress import stage
 from texframe.runtime.sharing import sharing
@@ -43,20 +43,20 @@ class Study:
         described = describe_all(
             dataset.images, dataset.masks, layouts, set(range(len(dataset))) - set(dataset.trainable.tolist())
         )
-        if skip_bad and 0 < len(described.problems) < len(dataset):
-            self.skipped = list(described.problems.values())
-            self.notes += [f"skipped {problem}" for problem in self.skipped]
-            good = np.setdiff1d(range(len(dataset)), list(described.problems))
+        if skip_bad and 0 < len(described.errors) < len(dataset):
+            self.skipped = list(described.errors.values())
+            self.notes += [f"skipped {error}" for error in self.skipped]
+            good = np.setdiff1d(range(len(dataset)), list(described.errors))
             if lost := set(dataset.labels) - {dataset.labels[image] for image in good}:
                 raise InputError(f"class {min(lost)!r} has no usable image, such as {self.skipped[0]}")
             dataset, described = dataset.subset(good), described.only(good, layouts)
-        described.raise_problems()
+        described.raise_errors()
         small = np.count_nonzero(described.sizes.min(axis=1) < MIN_SIDE)
         if small and any(pipeline.copies for pipeline in pipelines):
             self.notes.append(f"{small} images have a side under {MIN_SIDE} pixels, so they train without copies")
         self.dataset = dataset
         self.classes, y = dataset.encoded_labels()
-        self.labelled = Labelled(described, y, linked_groups(dataset.group_keys(), described.digests))
+        self.labelled = LabelledFeatures(described, y, linked_groups(dataset.group_keys(), described.digests))
         try:
             self.journal = None if journal is None else Journal(Path(journal), self.labelled)
         except (OSError, InputError):

@@ -15,14 +15,14 @@ from texframe.core.discovery import get_registry
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
 from texframe.models.recipe import Pipeline
-from texframe.models.training import Labelled
+from texframe.models.training import LabelledFeatures
 from texframe.runtime.files import check_writable, whole_file
 
 
 class Journal:
     """A row's name digests all that it depends on: the very features, the draws, and the code that is fitted."""
 
-    def __init__(self, folder: Path, labelled: Labelled) -> None:
+    def __init__(self, folder: Path, labelled: LabelledFeatures) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         check_writable(folder / "row.json")
         self.folder, self.used = folder, set[Path]()

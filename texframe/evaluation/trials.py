@@ -9,9 +9,9 @@ import numpy as np
 
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
-from texframe.models.fitting import Fitted, Reduction
+from texframe.models.fitting import FittedPipeline, Reduction
 from texframe.models.recipe import Pipeline
-from texframe.models.training import Labelled
+from texframe.models.training import LabelledFeatures
 
 
 class Trial(NamedTuple):
@@ -19,7 +19,7 @@ class Trial(NamedTuple):
 
     pipelines: dict[int, Pipeline]
     draws: dict[int, Draw]
-    labelled: Labelled
+    labelled: LabelledFeatures
 
     def portable(self) -> "Trial":
         """With only the features that it reads, for sending to a worker."""
@@ -30,10 +30,12 @@ class Trial(NamedTuple):
             number: draw._replace(train=images.searchsorted(draw.train), test=images.searchsorted(draw.test))
             for number, draw in self.draws.items()
         }
-        return Trial(self.pipelines, draws, Labelled(described.only(images, layouts), y[images], groups[images]))
+        return Trial(
+            self.pipelines, draws, LabelledFeatures(described.only(images, layouts), y[images], groups[images])
+        )
 
 
-def plan_trials(pipelines: dict[int, Pipeline], draws: Sequence[Draw], labelled: Labelled) -> Iterator[Trial]:
+def plan_trials(pipelines: dict[int, Pipeline], draws: Sequence[Draw], labelled: LabelledFeatures) -> Iterator[Trial]:
     """The users of one training set come together, so that they can share what they derive from it."""
     alike: dict[object, dict[int, Draw]] = defaultdict(dict)
     for number, draw in enumerate(draws):
@@ -56,11 +58,14 @@ def run_trial(trial: Trial) -> dict[tuple[int, int], Outcome]:
     training = training._replace(vectors=reduction.apply(training.vectors))
     selected = reduction.selection.tolist() if isinstance(reduction.selection, np.ndarray) else None
     selecting, outcomes = perf_counter() - started, {}
-    fits: dict[object, tuple[Fitted, float]] = {}
+    fits: dict[object, tuple[FittedPipeline, float]] = {}
     for row, pipeline in trial.pipelines.items():
         if (key := pipeline.key_of("classifier")) not in fits:
             started = perf_counter()
-            fits[key] = Fitted.fit(pipeline.classifier, reduction, training, seed), selecting + perf_counter() - started
+            fits[key] = (
+                FittedPipeline.fit(pipeline.classifier, reduction, training, seed),
+                selecting + perf_counter() - started,
+            )
         fitted, fitting = fits[key]
         for number, draw in trial.draws.items():
             started = perf_counter()

@@ -8,7 +8,7 @@ import numpy as np
 
 from texframe.core.contracts import PatternOperator
 from texframe.core.errors import InputError, blame
-from texframe.data.samples import Picture
+from texframe.data.samples import Sample
 from texframe.features.layout import Channels
 from texframe.limits import code_shape
 from texframe.runtime.kernels import load_kernel
@@ -44,13 +44,13 @@ class Tile(NamedTuple):
 class Coder:
     """One operator on one image. Tile by tile, it gives what the operator would give for the image in one piece."""
 
-    def __init__(self, operator: PatternOperator, picture: Picture, channels: Channels) -> None:
-        self.operator, self.mask = operator, picture.mask
+    def __init__(self, operator: PatternOperator, sample: Sample, channels: Channels) -> None:
+        self.operator, self.mask = operator, sample.mask
         self.margin, self.reach = operator.margin, operator.reach
-        self.planes = {"image": picture.planes[channels.samples]}
+        self.planes = {"image": sample.planes[channels.samples]}
         if channels.centre is not None:
-            self.planes["centre"] = picture.planes[channels.centre]
-        self.shape = code_shape(picture.shape, self.margin)
+            self.planes["centre"] = sample.planes[channels.centre]
+        self.shape = code_shape(sample.shape, self.margin)
 
     def tiles(self) -> list[Tile]:
         height, width = self.shape

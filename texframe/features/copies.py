@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from texframe.core.errors import InputError
-from texframe.data.samples import Picture
+from texframe.data.samples import Sample
 from texframe.limits import check_pixels
 
 # In a smaller image the margins weigh so much that a copy's histogram no longer resembles the original's.
@@ -22,26 +22,26 @@ class Copy(NamedTuple):
     def __str__(self) -> str:
         return f"{self.degrees:g}deg" if self.degrees else f"{self.scale:g}x"
 
-    def of(self, picture: Picture) -> Picture:
+    def of(self, sample: Sample) -> Sample:
         """The copy keeps the original's type and grey levels, so it has as many ties at any depth."""
-        size = max(1, round(picture.shape[1] * self.scale)), max(1, round(picture.shape[0] * self.scale))
+        size = max(1, round(sample.shape[1] * self.scale)), max(1, round(sample.shape[0] * self.scale))
         check_pixels(*size)
-        inside = [plane if picture.mask is None else plane[picture.mask] for plane in picture.planes]
+        inside = [plane if sample.mask is None else plane[sample.mask] for plane in sample.planes]
         values = _distinct(np.stack(inside)).astype(np.float64)
         low, extent = values[0], values[-1] - values[0]
         steps = min(MAX_LEVELS, round(extent / max(np.diff(values).min(), extent / MAX_LEVELS))) if extent else 1
         planes = []
-        for plane, own in zip(picture.planes, inside, strict=True):
+        for plane, own in zip(sample.planes, inside, strict=True):
             levels = np.rint((own - low) * (steps / (extent or 1))).astype(np.float32)
-            if picture.mask is not None:
+            if sample.mask is not None:
                 levels, known = np.full(plane.shape, round(levels.mean()), np.float32), levels
-                levels[picture.mask] = known
+                levels[sample.mask] = known
             moved = np.rint(self._move(levels, size, smooth=True)).clip(0, steps) * (extent / steps) + low
             planes.append((moved if plane.dtype.kind == "f" else np.rint(moved)).astype(plane.dtype))
-        if picture.mask is None and not self.degrees:
-            return Picture(planes, None)
-        mask = np.ones(picture.shape, bool) if picture.mask is None else picture.mask
-        return Picture(planes, self._move(mask * np.uint8(255), size, smooth=False) == 255)
+        if sample.mask is None and not self.degrees:
+            return Sample(planes, None)
+        mask = np.ones(sample.shape, bool) if sample.mask is None else sample.mask
+        return Sample(planes, self._move(mask * np.uint8(255), size, smooth=False) == 255)
 
     def _move(self, plane: np.ndarray, size: tuple[int, int], *, smooth: bool) -> np.ndarray:
         image, filters = Image.fromarray(plane), Image.Resampling

@@ -9,7 +9,7 @@ import numpy as np
 
 from texframe.core.contracts import Descriptor, PatternOperator, Splitter
 from texframe.core.errors import ImageError
-from texframe.data.samples import Picture, in_bands
+from texframe.data.samples import Sample, in_bands
 from texframe.features.coding import Coder, Tile, blanked, checked_codes, count_codes
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     tables: list[Table]
     sizes: np.ndarray  # each image's height and width
     digests: list[bytes]
-    problems: dict[int, str]
+    errors: dict[int, str]
     seconds: Counter[object]  # spent on each operator
 
 
@@ -69,9 +69,9 @@ class Describer:
             for layout, shape in zip(self.layouts, shapes, strict=True)
         ]
         batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {}, Counter())
-        for rows, run in read_runs(items, self.run_pixels, self.grey, batch.problems):
+        for rows, run in read_runs(items, self.run_pixels, self.grey, batch.errors):
             if self.wants_digests:
-                batch.digests[rows] = map(Picture.digest, run)
+                batch.digests[rows] = map(Sample.digest, run)
             batch.sizes[rows] = run[0].shape
             needs_copies = min(run[0].shape) >= MIN_SIDE and not all(tested_only for *_, tested_only in items[rows])
             for bands, copy in self.plan:
@@ -82,18 +82,18 @@ class Describer:
         for layout, values, present in tables:
             values[~present] = 0
             for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
-                batch.problems.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
+                batch.errors.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
         return batch
 
-    def _describe_run(self, batch: Batch, rows: slice, run: list[Picture], bands: int, copy: Copy) -> None:
+    def _describe_run(self, batch: Batch, rows: slice, run: list[Sample], bands: int, copy: Copy) -> None:
         jobs = self.plan[bands, copy]
         try:
-            pictures = run if self.grey else [in_bands(picture, bands) for picture in run]
+            samples = run if self.grey else [in_bands(sample, bands) for sample in run]
             if copy != ORIGINAL:
-                pictures = [copy.of(picture) for picture in pictures]
+                samples = [copy.of(sample) for sample in samples]
             for (member, _), targets in jobs.items():
                 started = perf_counter()
-                self._apply(batch, rows.start, pictures, targets)
+                self._apply(batch, rows.start, samples, targets)
                 batch.seconds[member, bands, copy] += perf_counter() - started  # type: ignore[assignment]
         except ImageError as error:
             is_alone = len(run) == 1
@@ -101,30 +101,30 @@ class Describer:
                 if (layout.bands, layout.copy) == (bands, copy):
                     values[rows], present[rows] = 0, not is_alone
             if not is_alone:  # find the images that are at fault
-                for row, picture in enumerate(run, rows.start):
-                    self._describe_run(batch, slice(row, row + 1), [picture], bands, copy)
+                for row, sample in enumerate(run, rows.start):
+                    self._describe_run(batch, slice(row, row + 1), [sample], bands, copy)
             elif copy == ORIGINAL:  # where only a copy fails, training does without it
-                batch.problems[rows.start] = str(error)
+                batch.errors[rows.start] = str(error)
 
-    def _apply(self, batch: Batch, start: int, pictures: list[Picture], targets: list[_Target]) -> None:
+    def _apply(self, batch: Batch, start: int, samples: list[Sample], targets: list[_Target]) -> None:
         member = targets[0].block.member
-        pixels = _stack_pixels(member) if _is_stackable(pictures[0]) else 0
-        together = max(1, pixels // pictures[0].planes[0].size)
-        for first in range(0, len(pictures), together):
-            rows = slice(start + first, start + min(first + together, len(pictures)))
+        pixels = _stack_pixels(member) if _is_stackable(samples[0]) else 0
+        together = max(1, pixels // samples[0].planes[0].size)
+        for first in range(0, len(samples), together):
+            rows = slice(start + first, start + min(first + together, len(samples)))
             outs = [batch.tables[target.table].values[rows, :, target.block.columns] for target in targets]
             if isinstance(member, Descriptor):
                 found = [
-                    self._vectors(out[0], pictures[first], target) for out, target in zip(outs, targets, strict=True)
+                    self._vectors(out[0], samples[first], target) for out, target in zip(outs, targets, strict=True)
                 ]
             else:
-                self._count(outs, pictures[first : first + together], targets)
+                self._count(outs, samples[first : first + together], targets)
                 found = [out[:, :, : targets[0].block.sizes[0]].max(axis=2) > 0 for out in outs]
             for target, present in zip(targets, found, strict=True):
                 batch.tables[target.table].present[rows] &= present
 
-    def _count(self, outs: list[np.ndarray], pictures: list[Picture], targets: list[_Target]) -> None:
-        block, first = targets[0].block._replace(start=0), pictures[0]
+    def _count(self, outs: list[np.ndarray], samples: list[Sample], targets: list[_Target]) -> None:
+        block, first = targets[0].block._replace(start=0), samples[0]
         assert isinstance(block.member, PatternOperator)
         coder = Coder(block.member, first, block.channels)
         tiles = coder.tiles()
@@ -141,7 +141,7 @@ class Describer:
             bands = {
                 name: band for name, band in zip(("image", "centre"), block.channels, strict=True) if band is not None
             }
-            stacks = {name: _stacked([picture.planes[band] for picture in pictures]) for name, band in bands.items()}
+            stacks = {name: _stacked([sample.planes[band] for sample in samples]) for name, band in bands.items()}
             tally(outs, checked_codes(coder.operator, **stacks), tiles[0])
             return
         means = coder.means()
@@ -151,15 +151,15 @@ class Describer:
             for out, total in zip(outs, totals, strict=True):
                 out += total
 
-    def _vectors(self, out: np.ndarray, picture: Picture, target: _Target) -> np.ndarray:
+    def _vectors(self, out: np.ndarray, sample: Sample, target: _Target) -> np.ndarray:
         """A descriptor sees the box around each part, with the part as its mask."""
-        descriptor, (height, width) = target.block.member, picture.shape
+        descriptor, (height, width) = target.block.member, sample.shape
         assert isinstance(descriptor, Descriptor)
-        plane = picture.planes[target.block.channels.samples]
-        parts = self._assigned(target.splitter, Tile(0, height, 0, width), picture.shape)
+        plane = sample.planes[target.block.channels.samples]
+        parts = self._assigned(target.splitter, Tile(0, height, 0, width), sample.shape)
         present = np.zeros(len(out), bool)
         for part in range(len(out)):
-            mask = picture.mask
+            mask = sample.mask
             if parts is not None:
                 mask = parts == part if mask is None else (parts == part) & mask
             if mask is None or mask.any():
@@ -188,9 +188,9 @@ def _stacked(planes: list[np.ndarray]) -> np.ndarray:
     return np.frombuffer(joined, planes[0].dtype).reshape(-1, *planes[0].shape)
 
 
-def _is_stackable(picture: Picture) -> bool:
+def _is_stackable(sample: Sample) -> bool:
     """A stack of very narrow images would look like one colour image."""
-    return picture.mask is None and picture.shape[1] > 4
+    return sample.mask is None and sample.shape[1] > 4
 
 
 def _stack_pixels(member: PatternOperator | Descriptor) -> int:

@@ -51,9 +51,9 @@ def extract(
     sources = as_sources(images)
     layout = layout_for(sources, operator, splitter, colour, registry)
     with using_threads(n_jobs):
-        features, problems = extract_layout(sources, masks, layout, norm)
-    if problems:
-        raise BadImages(problems.values(), len(sources))
+        features, errors = extract_layout(sources, masks, layout, norm)
+    if errors:
+        raise BadImages(errors.values(), len(sources))
     return features
 
 
@@ -102,13 +102,13 @@ def extract_layout(images: Images, masks: Masks, layout: Layout, norm: str) -> t
     check_norm(norm)
     check_table(len(images), layout.n_parts, layout.n_features)
     features = np.empty((len(images), layout.n_parts, layout.n_features))
-    problems: dict[int, str] = {}
+    errors: dict[int, str] = {}
     filled = 0
     for rows, batch in describe_stream(images, masks, [layout]):
         values = batch.tables[0].values
-        if batch.problems:
-            values = np.delete(values, [image - rows.start for image in batch.problems], axis=0)
+        if batch.errors:
+            values = np.delete(values, [image - rows.start for image in batch.errors], axis=0)
         normalise(values, layout, norm, features[filled : filled + len(values)])
         filled += len(values)
-        problems |= batch.problems
-    return features[:filled] if layout.splitter else features[:filled, 0], problems
+        errors |= batch.errors
+    return features[:filled] if layout.splitter else features[:filled, 0], errors

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from texframe.core.contracts import Descriptor, Operator, PatternOperator, Splitter
 from texframe.core.errors import ImageError, InputError, blame, unknown
-from texframe.data.samples import Images, load_picture
+from texframe.data.samples import Images, load_sample
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.limits import MAX_PARTS, check_features, check_table
 
@@ -134,7 +134,7 @@ def count_bands(images: Images, colour: str) -> int:
         return 1
     for image in images:
         with suppress(ImageError):
-            bands = len(load_picture(image, grey=False).planes)
+            bands = len(load_sample(image, grey=False).planes)
             return 3 if bands == 1 else bands
     return 3
 

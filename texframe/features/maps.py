@@ -8,7 +8,7 @@ from texframe.core.contracts import Operator, PatternOperator
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
 from texframe.core.registry import Registry
-from texframe.data.samples import Picture, Source, load_picture
+from texframe.data.samples import Sample, Source, load_sample
 from texframe.features.coding import Coder
 from texframe.features.layout import Channels
 
@@ -40,13 +40,13 @@ def code_maps(
     """
     if border != "ignore" and border not in PADDINGS:
         raise unknown("border", border, [*PADDINGS, "ignore"])
-    picture, maps = load_picture(image), []
+    sample, maps = load_sample(image), []
     for member in (registry or get_registry()).create("operator", operator).members:
         if not isinstance(member, PatternOperator):
             raise InputError(f"{member} is a descriptor, which has no codes")
-        padded = picture if border == "ignore" else _padded(picture, member.margin, PADDINGS[border])
+        padded = sample if border == "ignore" else _padded(sample, member.margin, PADDINGS[border])
         coder = Coder(member, padded, Channels(0))
-        means, own = coder.means(), [np.full(picture.shape, -1) for _ in member.bins]
+        means, own = coder.means(), [np.full(sample.shape, -1) for _ in member.bins]
         inset = member.margin if border == "ignore" else 0
         for tile in coder.tiles():
             counted = coder.counted(tile)
@@ -56,8 +56,8 @@ def code_maps(
     return maps
 
 
-def _padded(picture: Picture, margin: int, mode: str) -> Picture:
+def _padded(sample: Sample, margin: int, mode: str) -> Sample:
     def pad(plane: np.ndarray) -> np.ndarray:
         return np.pad(plane, margin, mode)  # type: ignore[call-overload]
 
-    return Picture([pad(picture.planes[0])], None if picture.mask is None else ~pad(~picture.mask))
+    return Sample([pad(sample.planes[0])], None if sample.mask is None else ~pad(~sample.mask))

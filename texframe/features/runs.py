@@ -3,36 +3,36 @@
 from collections.abc import Iterator, Sequence
 
 from texframe.core.errors import ImageError
-from texframe.data.samples import Picture, Source, load_picture
+from texframe.data.samples import Sample, Source, load_sample
 
 # An image, its mask, and whether it is only ever tested, so that it needs no copies.
 Item = tuple[Source, Source | None, bool]
 
 
 def read_runs(
-    items: Sequence[Item], pixels: int, grey: bool, problems: dict[int, str]
-) -> Iterator[tuple[slice, list[Picture]]]:
-    """Consecutive pictures of one size and type, up to so many pixels. Unreadable ones go to ``problems``."""
-    run: list[Picture] = []
+    items: Sequence[Item], pixels: int, grey: bool, errors: dict[int, str]
+) -> Iterator[tuple[slice, list[Sample]]]:
+    """Consecutive samples of one size and type, up to so many pixels. Unreadable ones go to ``errors``."""
+    run: list[Sample] = []
     start, form = 0, None
     for position, (source, mask, _) in enumerate(items):
         try:
-            picture = load_picture(source, mask, grey=grey)
+            sample = load_sample(source, mask, grey=grey)
         except ImageError as error:
-            problems[position] = str(error)
+            errors[position] = str(error)
             continue
-        planes, inside = picture
+        planes, inside = sample
         own = planes[0].shape, planes[0].dtype, len(planes), inside is None
         if run and (own != form or position != start + len(run)):
             yield slice(start, start + len(run)), run
             run = []
-        run.append(picture)
+        run.append(sample)
         start, form, is_full = (
             position + 1 - len(run),
             own,
             (len(run) + 1) * planes[0].size > pixels or inside is not None,
         )
-        del picture, planes, inside  # a huge image must be gone before the next is read
+        del sample, planes, inside  # a huge image must be gone before the next is read
         if is_full:
             yield slice(start, position + 1), run
             run.clear()

@@ -30,7 +30,7 @@ MAX_BYTES_IN_MEMORY = 2**29
 def describe_stream(
     images: Images, masks: Masks, layouts: Sequence[Layout], *, digests: bool = False, tested_only: Container[int] = ()
 ) -> Iterator[tuple[slice, Batch]]:
-    """Each batch with its place among the images. Its problems are keyed by their positions, and name the image."""
+    """Each batch with its place among the images. Its errors are keyed by their positions, and name the image."""
     describer, start = Describer(layouts, digests=digests), 0
     sources: list[Any] = [images, as_masks(masks, len(images))]
     if on_cluster():
@@ -38,13 +38,13 @@ def describe_stream(
     items = zip(*sources, map(tested_only.__contains__, range(len(images))), strict=True)
     with stage("Describing images", len(images)) as advance:
         for batch in distributed_map(describer, _batches(items, len(images), _bytes_an_image(layouts))):
-            problems = {
-                start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.problems.items()
+            errors = {
+                start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.errors.items()
             }
-            if problems and on_cluster():
-                _check_workers_see_files(images, problems)
+            if errors and on_cluster():
+                _check_workers_see_files(images, errors)
             count = len(batch.sizes)
-            yield slice(start, start + count), batch._replace(problems=dict(sorted(problems.items())))
+            yield slice(start, start + count), batch._replace(errors=dict(sorted(errors.items())))
             start += count
             advance(count)
 
@@ -65,14 +65,10 @@ def _absolute(source: Any) -> Any:
     return Path(source).absolute() if is_path(source) else source
 
 
-def _check_workers_see_files(images: Any, problems: dict[int, str]) -> None:
-    for position, problem in problems.items():
-        if (
-            problem.endswith(os.strerror(errno.ENOENT))
-            and is_path(images[position])
-            and Path(images[position]).exists()
-        ):
-            raise InputError(f"a worker cannot find a file that it needs ({problem}); workers must see the same paths")
+def _check_workers_see_files(images: Any, errors: dict[int, str]) -> None:
+    for position, error in errors.items():
+        if error.endswith(os.strerror(errno.ENOENT)) and is_path(images[position]) and Path(images[position]).exists():
+            raise InputError(f"a worker cannot find a file that it needs ({error}); workers must see the same paths")
 
 
 def _size(image: Source) -> int:
@@ -85,13 +81,13 @@ def _size(image: Source) -> int:
 
 
 @dataclass
-class Described:
+class FeatureTables:
     """Many images in several layouts."""
 
     tables: dict[tuple[object, ...], Table]
     sizes: np.ndarray
     digests: list[bytes] = field(default_factory=list)
-    problems: dict[int, str] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)
     seconds: Counter[object] = field(default_factory=Counter)
 
     def __getitem__(self, layout: Layout) -> Table:
@@ -102,22 +98,22 @@ class Described:
         keys = {(identity(block.member), layout.bands, layout.copy) for layout in layouts for block in layout.blocks}
         return sum(self.seconds[key] for key in keys)
 
-    def raise_problems(self) -> None:
-        if self.problems:
-            raise BadImages(self.problems.values(), len(self.sizes))
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise BadImages(self.errors.values(), len(self.sizes))
 
-    def only(self, positions: np.ndarray, layouts: Sequence[Layout]) -> "Described":
+    def only(self, positions: np.ndarray, layouts: Sequence[Layout]) -> "FeatureTables":
         """A copy that holds just these images and layouts."""
         tables = {
             layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions])
             for layout in layouts
         }
-        return Described(
+        return FeatureTables(
             tables, self.sizes[positions], [self.digests[position] for position in positions], {}, self.seconds
         )
 
 
-def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested_only: Container[int]) -> Described:
+def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested_only: Container[int]) -> FeatureTables:
     """Collect the stream. Past half a gigabyte the tables live in temporary files, which the system pages as needed."""
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
     for layout in layouts:
@@ -131,13 +127,13 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested
     tables = [
         Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts
     ]
-    described = Described({table.layout.key: table for table in tables}, np.zeros((count, 2), int))
+    described = FeatureTables({table.layout.key: table for table in tables}, np.zeros((count, 2), int))
     for rows, batch in describe_stream(images, masks, layouts, digests=True, tested_only=tested_only):
         for table, piece in zip(tables, batch.tables, strict=True):
             table.values[rows], table.present[rows] = piece.values, piece.present
         described.sizes[rows] = batch.sizes
         described.digests += batch.digests
-        described.problems |= batch.problems
+        described.errors |= batch.errors
         described.seconds.update(batch.seconds)
     return described
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from texframe.core.contracts import Descriptor, PatternOperator
 from texframe.core.errors import ImageError, InputError
-from texframe.data.samples import Picture
+from texframe.data.samples import Sample
 from texframe.features.coding import Coder, Tile, count_codes, means_from
 from texframe.features.layout import Block, Layout
 from texframe.features.regions import describe_region
@@ -69,10 +69,10 @@ class _CellCounter:
     Its image statistics are taken over each patch: the model saw those of one texture, not of the whole mixture.
     """
 
-    def __init__(self, block: Block, picture: Picture, down: Axis, across: Axis) -> None:
+    def __init__(self, block: Block, sample: Sample, down: Axis, across: Axis) -> None:
         assert isinstance(block.member, PatternOperator)
         self.block, self.down, self.across = block, down, across
-        self.coder = coder = Coder(block.member, picture, block.channels)
+        self.coder = coder = Coder(block.member, sample, block.channels)
         self.rows, self.columns = down.patches(), across.patches()
         self.whole = None if block.member.tileable else coder.codes(coder.tiles()[0], coder.means())
 
@@ -104,12 +104,12 @@ class _CellCounter:
         )
 
 
-def cell_rows(picture: Picture, layout: Layout, down: Axis, across: Axis) -> Iterator[np.ndarray]:
+def cell_rows(sample: Sample, layout: Layout, down: Axis, across: Axis) -> Iterator[np.ndarray]:
     """The counts of each row of cells, from the top."""
     rows, columns = down.patches(), across.patches()
     if (down.span + 2 * len(rows[0])) * across.cells * layout.n_features > MAX_HELD_VALUES:
         raise InputError(f"a step of {across.step} needs too much memory for this image and model; use a larger --step")
-    counters = [_CellCounter(block, picture, down, across) for block in layout.pattern_blocks]
+    counters = [_CellCounter(block, sample, down, across) for block in layout.pattern_blocks]
     for row, cells in enumerate(rows):
         band = np.zeros((len(cells), across.cells, layout.n_features), np.uint32)
         deque(parallel_map(partial(_count_patch, counters, band, row), range(len(columns))), 0)
@@ -119,8 +119,8 @@ def cell_rows(picture: Picture, layout: Layout, down: Axis, across: Axis) -> Ite
 class SlidingWindow:
     """Running sums over the rows of cells, for windows of one size."""
 
-    def __init__(self, picture: Picture, layout: Layout, down: Axis, across: Axis) -> None:
-        self.picture, self.layout, self.down, self.across = picture, layout, down, across
+    def __init__(self, sample: Sample, layout: Layout, down: Axis, across: Axis) -> None:
+        self.sample, self.layout, self.down, self.across = sample, layout, down, across
         self.recent: deque[np.ndarray] = deque()
         self.column_sums, self.top = np.zeros((across.cells, layout.n_features), np.uint32), 0
 
@@ -140,7 +140,7 @@ class SlidingWindow:
             present &= values[:, next(block.histograms())].any(axis=1)
         if self.layout.descriptor_blocks:
             values = values.astype(np.float64)
-            _describe_windows(values, present, self.picture, self.layout, self.down.pixels(self.top), self.across)
+            _describe_windows(values, present, self.sample, self.layout, self.down.pixels(self.top), self.across)
         self.column_sums -= self.recent.popleft()
         self.top += 1
         return self.top - 1, values, present
@@ -152,18 +152,18 @@ def _count_patch(counters: list[_CellCounter], band: np.ndarray, row: int, colum
 
 
 def _describe_windows(
-    values: np.ndarray, present: np.ndarray, picture: Picture, layout: Layout, rows: slice, across: Axis
+    values: np.ndarray, present: np.ndarray, sample: Sample, layout: Layout, rows: slice, across: Axis
 ) -> None:
     """Descriptors do not add up, so each window is described on its own."""
     for window, block in product(range(across.windows), layout.descriptor_blocks):
         assert isinstance(block.member, Descriptor)
         area = rows, across.pixels(window)
-        mask = None if picture.mask is None else picture.mask[area]
+        mask = None if sample.mask is None else sample.mask[area]
         present[window] &= mask is None or mask.any()
         try:
             if present[window]:
                 values[window, block.columns] = describe_region(
-                    block.member, picture.planes[block.channels.samples][area], mask
+                    block.member, sample.planes[block.channels.samples][area], mask
                 )
         except ImageError:
             present[window] = False

@@ -131,9 +131,9 @@ class TextureFeatures(TransformerMixin, _TextureEstimator):
 
     def _vectors(self, X: Images, masks: Masks) -> np.ndarray:
         with using_threads(self.n_jobs):
-            features, problems = extract_layout(as_sources(X), masks, self.layout_, self.norm)
-        if problems:
-            raise BadImages(problems.values(), len(features) + len(problems))
+            features, errors = extract_layout(as_sources(X), masks, self.layout_, self.norm)
+        if errors:
+            raise BadImages(errors.values(), len(features) + len(errors))
         vectors = features.reshape(len(features), self.layout_.n_parts * self.layout_.n_features)
         return vectors if self.scaling_ is None else self.scaling_.apply(vectors)
 

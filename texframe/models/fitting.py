@@ -8,14 +8,14 @@ import numpy as np
 
 from texframe.core.errors import InputError, blame
 from texframe.features.layout import Layout
-from texframe.features.stream import Described
+from texframe.features.stream import FeatureTables
 from texframe.models.recipe import Pipeline
 from texframe.models.rule import CHUNK_VALUES, DecisionRule, best, with_winner
 from texframe.models.strategies import Rows
 from texframe.runtime.threads import parallel_map
 
 
-class Training(NamedTuple):
+class TrainingRows(NamedTuple):
     """Vectors with their classes, numbered from 0, and their groups."""
 
     vectors: np.ndarray
@@ -56,7 +56,7 @@ class Reduction:
     details: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, pipeline: Pipeline, training: Training, seed: int) -> "Reduction":
+    def fit(cls, pipeline: Pipeline, training: TrainingRows, seed: int) -> "Reduction":
         reduction = cls(Scaling.fit(training.vectors, pipeline.deciding_layout))
         if pipeline.selector is not None:
             selector = fit_estimator(
@@ -84,7 +84,7 @@ class Reduction:
 
 
 @dataclass
-class Fitted:
+class FittedPipeline:
     """Everything that a pipeline learned."""
 
     reduction: Reduction
@@ -94,7 +94,9 @@ class Fitted:
     chosen: dict[str, Any] = field(default_factory=dict)  # the parameters that the classifier tuned
 
     @classmethod
-    def fit(cls, classifier: Any, reduction: Reduction, reduced: Training, seed: int, **params: Any) -> "Fitted":
+    def fit(
+        cls, classifier: Any, reduction: Reduction, reduced: TrainingRows, seed: int, **params: Any
+    ) -> "FittedPipeline":
         fitted = fit_estimator(classifier, reduced, seed, **params)
         rule, chosen = getattr(fitted, "rule_", None), dict(getattr(fitted, "best_params_", {}))
         portable = rule if isinstance(rule, DecisionRule) else fitted
@@ -132,7 +134,7 @@ class Fitted:
         return winners, with_winner(means, winners) if isinstance(self.classifier, DecisionRule) else means
 
     def decide_images(
-        self, pipeline: Pipeline, described: Described, images: np.ndarray
+        self, pipeline: Pipeline, described: FeatureTables, images: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """`decide`, a few images at a time."""
         layout = pipeline.deciding_layout
@@ -143,7 +145,7 @@ class Fitted:
         return np.concatenate(winners), np.concatenate(scores)
 
 
-def fit_estimator(template: Any, training: Training, seed: int, **params: Any) -> Any:
+def fit_estimator(template: Any, training: TrainingRows, seed: int, **params: Any) -> Any:
     """Fit a copy, with our seed where it has none of its own, and with the groups if it takes them."""
     from sklearn.base import clone
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from texframe.core.errors import BadImages, InputError
 from texframe.data.samples import Images, Masks, as_sources, name_of
-from texframe.features.stream import Described, describe_stream
+from texframe.features.stream import FeatureTables, describe_stream
 from texframe.models.calibration import probabilities
-from texframe.models.fitting import Fitted
+from texframe.models.fitting import FittedPipeline
 from texframe.models.novelty import Novelty
 from texframe.models.recipe import Pipeline
 from texframe.models.rule import DecisionRule
@@ -54,7 +54,7 @@ class Model:
     """
 
     pipeline: Pipeline
-    fitted: Fitted
+    fitted: FittedPipeline
     classes_: np.ndarray
     sharpness: float | None
     novelty: Novelty
@@ -97,13 +97,11 @@ class Model:
             Mark images unlike all the training data as unknown, at about this rate of false alarms.
         """
         sources = as_sources(images)
-        for rows, outcome, problems in self._stream(sources, masks, reject):
+        for rows, outcome, errors in self._stream(sources, masks, reject):
             found = self._fields(outcome)
             for position in range(rows.start, rows.stop):
                 name = name_of(sources[position], position)
-                fields = (
-                    {"error": problems[position].removeprefix(f"{name}: ")} if position in problems else next(found)
-                )
+                fields = {"error": errors[position].removeprefix(f"{name}: ")} if position in errors else next(found)
                 yield Prediction(name, **fields)
 
     def _fields(self, outcome: _Outcome) -> Iterator[dict[str, Any]]:
@@ -122,9 +120,9 @@ class Model:
         sources, bad = as_sources(images), dict[int, str]()
         winners, scores = np.empty(len(sources), int), np.empty((len(sources), len(self.classes_)))
         with using_threads(n_jobs):
-            for _, outcome, problems in self._stream(sources, masks, None):
+            for _, outcome, errors in self._stream(sources, masks, None):
                 winners[outcome.positions], scores[outcome.positions] = outcome.winners, outcome.scores
-                bad |= problems
+                bad |= errors
         if bad:
             raise BadImages(bad.values(), len(sources))
         return winners, scores
@@ -134,15 +132,15 @@ class Model:
     ) -> Iterator[tuple[slice, _Outcome, dict[int, str]]]:
         threshold, layout = None if reject is None else self.novelty.threshold(reject), self.pipeline.deciding_layout
         for rows, batch in describe_stream(sources, masks, [layout]):
-            described = Described({layout.key: batch.tables[0]}, batch.sizes)
-            good = np.array([at - rows.start for at in range(rows.start, rows.stop) if at not in batch.problems], int)
+            described = FeatureTables({layout.key: batch.tables[0]}, batch.sizes)
+            good = np.array([at - rows.start for at in range(rows.start, rows.stop) if at not in batch.errors], int)
             winners, scores, unknown = good, np.empty((0, len(self.classes_))), np.zeros(len(good), bool)
             if len(good):
                 winners, scores = self.fitted.decide_images(self.pipeline, described, good)
             if len(good) and threshold is not None:
                 vectors = self.fitted.reduction.scale(self.pipeline.image_vectors(described, good))
-                unknown = self.novelty.strangeness(vectors) > threshold
-            yield rows, _Outcome(good + rows.start, winners, scores, unknown), batch.problems
+                unknown = self.novelty.scores(vectors) > threshold
+            yield rows, _Outcome(good + rows.start, winners, scores, unknown), batch.errors
 
 
 def model_of(fitted: Any) -> Model:

@@ -6,7 +6,7 @@ import numpy as np
 
 from texframe.core.errors import InputError
 from texframe.distances import squared_distances
-from texframe.models.fitting import Training
+from texframe.models.fitting import TrainingRows
 
 CHUNK = 1024
 FOLDS = 20
@@ -14,14 +14,14 @@ NEIGHBOURS = 4
 
 
 class Novelty(NamedTuple):
-    """Strangeness is the distance to the nearest example, in units of that example's distance to its own neighbours."""
+    """The novelty score is the distance to the nearest example, in units of that example's distance to its own neighbours."""
 
     examples: np.ndarray
     units: np.ndarray
-    known: np.ndarray  # the sorted strangeness of training vectors, each judged without its own fold
+    known: np.ndarray  # the sorted score of training vectors, each judged without its own fold
 
     @classmethod
-    def fit(cls, training: Training, most: int) -> "Novelty":
+    def fit(cls, training: TrainingRows, most: int) -> "Novelty":
         by_class = np.argsort(training.y, kind="stable")
         kept = by_class[np.linspace(0, len(by_class) - 1, min(len(by_class), most)).round().astype(int)]
         examples, groups = training.vectors[kept].astype(np.float32), training.groups[kept]
@@ -36,13 +36,13 @@ class Novelty(NamedTuple):
         ]
         return cls(examples, _units(distances), np.sort(np.concatenate([[], *known])))
 
-    def strangeness(self, vectors: np.ndarray) -> np.ndarray:
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
         examples = self.examples.astype(np.float64)
         chunks = (vectors[start : start + CHUNK] for start in range(0, len(vectors), CHUNK))
         return np.concatenate([(squared_distances(chunk, examples) / self.units).min(axis=1) for chunk in chunks])
 
     def threshold(self, rate: float) -> float:
-        """The strangeness that this share of the known classes' images exceeds."""
+        """The score that this share of the known classes' images exceeds."""
         if not 0 < rate < 1:
             raise InputError(f"the reject rate is a share of false alarms between 0 and 1, such as 0.05, not {rate}")
         if not len(self.known):

@@ -15,7 +15,7 @@ from texframe.data.samples import Images
 from texframe.features.copies import ORIGINAL, Copy, parse_copies
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm
-from texframe.features.stream import Described
+from texframe.features.stream import FeatureTables
 from texframe.hookspecs import KINDS
 from texframe.models.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
 
@@ -114,15 +114,15 @@ class Pipeline:
         layout = self.deciding_layout
         return layout.n_features * (layout.n_parts if self.strategy.trains_on == "side by side" else 1)
 
-    def training_rows(self, described: Described, images: np.ndarray, seed: int) -> Rows:
+    def training_rows(self, described: FeatureTables, images: np.ndarray, seed: int) -> Rows:
         view = self.strategy.trains_on
         rows = [rows_of(described[layout], images, view, self.norm, seed) for layout in self.training_layouts]
         return rows[0] if len(rows) == 1 else Rows(*map(np.concatenate, zip(*rows, strict=True)))
 
-    def deciding_rows(self, described: Described, images: np.ndarray) -> Rows:
+    def deciding_rows(self, described: FeatureTables, images: np.ndarray) -> Rows:
         return rows_of(described[self.deciding_layout], images, self.strategy.decides_from, self.norm)
 
-    def image_vectors(self, described: Described, images: np.ndarray) -> np.ndarray:
+    def image_vectors(self, described: FeatureTables, images: np.ndarray) -> np.ndarray:
         """One vector for each image, even where its parts vote."""
         view = "mean" if self.strategy.decides_from == "parts" else self.strategy.decides_from
         return rows_of(described[self.deciding_layout], images, view, self.norm).vectors

@@ -8,7 +8,7 @@ import numpy as np
 
 from texframe.core.contracts import PatternOperator
 from texframe.core.errors import ImageError, InputError
-from texframe.data.samples import Source, in_bands, load_picture, name_of
+from texframe.data.samples import Source, in_bands, load_sample, name_of
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, SlidingWindow, cell_rows
 from texframe.models.model import model_of
@@ -86,13 +86,13 @@ def segment(
         raise InputError(f"the step must be at least 1 pixel, not {step}")
     threshold = None if reject is None else model.window_novelty.threshold(reject)
     try:
-        picture = in_bands(load_picture(image, mask, grey=layout.colour == "grey"), layout.bands)
-        step = step or _default_step(min(size), max(picture.shape))
-        down, across = (Axis.of(length, side, step) for length, side in zip(picture.shape, size, strict=True))
+        sample = in_bands(load_sample(image, mask, grey=layout.colour == "grey"), layout.bands)
+        step = step or _default_step(min(size), max(sample.shape))
+        down, across = (Axis.of(length, side, step) for length, side in zip(sample.shape, size, strict=True))
         sizes = dict.fromkeys([(down, across), (down.halved(LEAST_HALF), across.halved(LEAST_HALF))])
-        grids = [WindowGrid(model, SlidingWindow(picture, layout, *axes)) for axes in sizes]
+        grids = [WindowGrid(model, SlidingWindow(sample, layout, *axes)) for axes in sizes]
         with using_threads(n_jobs), stage("Classifying windows", down.cells) as advance:
-            for cell_row in cell_rows(picture, layout, down, across):
+            for cell_row in cell_rows(sample, layout, down, across):
                 deque(parallel_map(partial(WindowGrid.push, cell_row=cell_row), grids), 0)
                 advance(1)
     except ImageError as error:
@@ -100,8 +100,8 @@ def segment(
     labels = pixel_labels(grids[0], grids[-1], threshold)
     areas = np.zeros(len(classes) + 2)
     for y, line in enumerate(labels):
-        if picture.mask is not None:
-            line[~picture.mask[y]] = len(classes) + 1
+        if sample.mask is not None:
+            line[~sample.mask[y]] = len(classes) + 1
         areas += np.bincount(line, minlength=len(areas))
     used = min(down.span * down.step, down.length), min(across.span * across.step, across.length)
     return Segmentation(labels, classes, areas[:-1] / areas[:-1].sum(), used)

@@ -19,7 +19,7 @@ from texframe.distances import KERNELS
 from texframe.features.norms import check_norm
 from texframe.limits import MAX_BANDS, MAX_MODEL_BYTES
 from texframe.models import foreign
-from texframe.models.fitting import Fitted, Reduction, Scaling
+from texframe.models.fitting import FittedPipeline, Reduction, Scaling
 from texframe.models.model import Model, model_of
 from texframe.models.novelty import Novelty
 from texframe.models.recipe import Pipeline, Recipe
@@ -155,7 +155,7 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
     reduction = Reduction(scaling, outside.get("selector", arrays.get("selection.npy")))
     classifier = outside["classifier"] if manifest["rule"] is None else DecisionRule(**manifest["rule"], **part("rule"))
     classes, novelty = np.array(manifest["classes"]), Novelty(**part("novelty"))
-    fitted = Fitted(reduction, classifier, len(classes), manifest["n_selected"], manifest["chosen"])
+    fitted = FittedPipeline(reduction, classifier, len(classes), manifest["n_selected"], manifest["chosen"])
     window_novelty = Novelty(**part("window_novelty")) if part("window_novelty") else novelty
     sharpness, (height, width) = manifest["sharpness"], map(int, manifest["window"])
     model = Model(pipeline, fitted, classes, sharpness and float(sharpness), novelty, window_novelty, (height, width))
@@ -199,7 +199,7 @@ def _rehearse(model: Model) -> None:
     _require(scores.shape == (1, len(classes)) and np.isfinite(scores).all(), "classifier")
     for novelty in (model.novelty, model.window_novelty):
         _require(
-            novelty.known.ndim == 1 and (novelty.units > 0).all() and novelty.strangeness(vector).shape == (1,),
+            novelty.known.ndim == 1 and (novelty.units > 0).all() and novelty.scores(vector).shape == (1,),
             "examples",
         )
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from texframe.features.coding import Tile
 from texframe.features.regions import assigned_parts
-from texframe.features.stream import Described
+from texframe.features.stream import FeatureTables
 from texframe.models.calibration import fit_sharpness
-from texframe.models.fitting import Fitted, Reduction, Training
+from texframe.models.fitting import FittedPipeline, Reduction, TrainingRows
 from texframe.models.folds import grouped_folds
 from texframe.models.model import Model
 from texframe.models.novelty import Novelty
@@ -22,24 +22,26 @@ from texframe.runtime.threads import parallel_map
 MAX_IMAGE_EXAMPLES, MAX_WINDOW_EXAMPLES = 2048, 1024
 
 
-class Labelled(NamedTuple):
+class LabelledFeatures(NamedTuple):
     """Described images with their classes, numbered from 0, and their groups."""
 
-    described: Described
+    described: FeatureTables
     y: np.ndarray
     groups: np.ndarray
 
-    def training(self, pipeline: Pipeline, images: np.ndarray, seed: int) -> Training:
+    def training(self, pipeline: Pipeline, images: np.ndarray, seed: int) -> TrainingRows:
         vectors, owners = pipeline.training_rows(self.described, images, seed)
-        return Training(vectors, self.y[images[owners]], self.groups[images[owners]])
+        return TrainingRows(vectors, self.y[images[owners]], self.groups[images[owners]])
 
 
-def train_model(pipeline: Pipeline, labelled: Labelled, images: np.ndarray, classes: np.ndarray, seed: int) -> Model:
+def train_model(
+    pipeline: Pipeline, labelled: LabelledFeatures, images: np.ndarray, classes: np.ndarray, seed: int
+) -> Model:
     with stage("Fitting the model", 3) as advance:
         training = labelled.training(pipeline, images, seed)
         reduction = Reduction.fit(pipeline, training, seed)
         training = training._replace(vectors=reduction.apply(training.vectors))
-        fitted = Fitted.fit(pipeline.classifier, reduction, training, seed)
+        fitted = FittedPipeline.fit(pipeline.classifier, reduction, training, seed)
         advance(1)
         is_rule = isinstance(fitted.classifier, DecisionRule)
         sharpness = _calibrate(pipeline, labelled, images, fitted, training, seed) if is_rule else None
@@ -52,14 +54,19 @@ def train_model(pipeline: Pipeline, labelled: Labelled, images: np.ndarray, clas
 
 
 def _calibrate(
-    pipeline: Pipeline, labelled: Labelled, images: np.ndarray, fitted: Fitted, training: Training, seed: int
+    pipeline: Pipeline,
+    labelled: LabelledFeatures,
+    images: np.ndarray,
+    fitted: FittedPipeline,
+    training: TrainingRows,
+    seed: int,
 ) -> float | None:
     """Refit the classifier without each fold in turn, with the parameters that it chose, and score that fold."""
 
     def held_out_scores(test: np.ndarray) -> np.ndarray:
         kept = ~np.isin(training.groups, labelled.groups[test])
-        rest = Training(*(column[kept] for column in training))
-        refitted = Fitted.fit(pipeline.classifier, fitted.reduction, rest, seed, **fitted.chosen)
+        rest = TrainingRows(*(column[kept] for column in training))
+        refitted = FittedPipeline.fit(pipeline.classifier, fitted.reduction, rest, seed, **fitted.chosen)
         return refitted.decide_images(pipeline, labelled.described, test)[1]
 
     tests = [images[test] for _, test in grouped_folds(labelled.y[images], labelled.groups[images], seed=seed + 1)]
@@ -69,12 +76,12 @@ def _calibrate(
 
 
 def _novelties(
-    pipeline: Pipeline, labelled: Labelled, images: np.ndarray, reduction: Reduction, seed: int
+    pipeline: Pipeline, labelled: LabelledFeatures, images: np.ndarray, reduction: Reduction, seed: int
 ) -> tuple[Novelty, Novelty]:
     """For whole images, and for windows, whose histograms are as noisy as those of the parts."""
 
     def fit(vectors: np.ndarray, owners: np.ndarray, most: int) -> Novelty:
-        return Novelty.fit(Training(reduction.scale(vectors), labelled.y[owners], labelled.groups[owners]), most)
+        return Novelty.fit(TrainingRows(reduction.scale(vectors), labelled.y[owners], labelled.groups[owners]), most)
 
     whole = fit(pipeline.image_vectors(labelled.described, images), images, MAX_IMAGE_EXAMPLES)
     if pipeline.strategy.trains_on not in ("parts", "one part"):

@@ -9,17 +9,17 @@ from texframe.features.windows import SlidingWindow
 from texframe.models.model import Model
 
 SHIFT = 0.7  # how far from its centre, in half windows, a window may label a pixel
-MIXED_RATE = 0.05  # a window stranger than all but this share of the training data may be a mixture
+MIXED_RATE = 0.05  # a window more novel than all but this share of the training data may be a mixture
 
 
 class WindowGrid:
-    """The class and the strangeness of every window of one size."""
+    """The class and the novelty score of every window of one size."""
 
     def __init__(self, model: Model, window: SlidingWindow) -> None:
         self.model, self.window = model, window
         self.axes, self.unknown = (window.down, window.across), len(model.classes_)
         self.winners = np.full([axis.windows for axis in self.axes], self.unknown, np.min_scalar_type(self.unknown + 1))
-        self.strangeness = np.full(self.winners.shape, np.inf)
+        self.novelty_scores = np.full(self.winners.shape, np.inf)
 
     def push(self, cell_row: np.ndarray) -> None:
         completed, fitted = self.window.push(cell_row), self.model.fitted
@@ -27,7 +27,7 @@ class WindowGrid:
             row, values, present = completed
             vectors = normalise(values[present], self.window.layout, self.model.pipeline.norm)
             self.winners[row, present] = fitted.classify(vectors)[0]
-            self.strangeness[row, present] = self.model.window_novelty.strangeness(fitted.reduction.scale(vectors))
+            self.novelty_scores[row, present] = self.model.window_novelty.scores(fitted.reduction.scale(vectors))
 
     def at(self, grid: np.ndarray, pixels: Sequence[np.ndarray], reaches: Sequence[int] = (0, 0)) -> np.ndarray:
         """The values of the windows centred on these rows and columns, from a grid that is wider by the reaches."""
@@ -36,18 +36,18 @@ class WindowGrid:
         return grid
 
     def most_familiar(self, pixels: Sequence[np.ndarray]) -> np.ndarray:
-        """The class of the least strange window among those that lie well around each pixel."""
-        winners, strangeness = self.winners, self.strangeness
+        """The class of the least novel window among those that lie well around each pixel."""
+        winners, novelty_scores = self.winners, self.novelty_scores
         reaches = [int((axis.span - 1) // 2 * SHIFT) for axis in self.axes]
         for reach in reaches:  # along the first axis, and then along the second
             padding, length = [(2 * reach, 2 * reach), (0, 0)], len(winners) + 2 * reach
             labels = np.pad(winners, padding, constant_values=self.unknown)
-            values = np.pad(strangeness, padding, constant_values=np.inf)
-            winners, strangeness = labels[reach:][:length].copy(), values[reach:][:length].copy()
+            values = np.pad(novelty_scores, padding, constant_values=np.inf)
+            winners, novelty_scores = labels[reach:][:length].copy(), values[reach:][:length].copy()
             for shift in range(2 * reach + 1):
-                np.copyto(winners, labels[shift:][:length], where=values[shift:][:length] < strangeness)
-                np.minimum(strangeness, values[shift:][:length], out=strangeness)
-            winners, strangeness = winners.T, strangeness.T
+                np.copyto(winners, labels[shift:][:length], where=values[shift:][:length] < novelty_scores)
+                np.minimum(novelty_scores, values[shift:][:length], out=novelty_scores)
+            winners, novelty_scores = winners.T, novelty_scores.T
         return self.at(winners, pixels, reaches)
 
 
@@ -61,11 +61,11 @@ def pixel_labels(whole: WindowGrid, half: WindowGrid, threshold: float | None) -
         first.centred_windows() + second.centred_windows() for first, second in zip(whole.axes, half.axes, strict=True)
     ]
     pixels, spread = zip(*(np.unique(key, return_index=True, return_inverse=True)[1:] for key in keys), strict=True)
-    labels, strangeness = whole.most_familiar(pixels), whole.at(whole.strangeness, pixels)
+    labels, novelty_scores = whole.most_familiar(pixels), whole.at(whole.novelty_scores, pixels)
     novelty = whole.model.window_novelty
     if len(novelty.known):
         finer = half.most_familiar(pixels)
-        np.copyto(labels, finer, where=(strangeness > novelty.threshold(MIXED_RATE)) & (finer != half.unknown))
+        np.copyto(labels, finer, where=(novelty_scores > novelty.threshold(MIXED_RATE)) & (finer != half.unknown))
     if threshold is not None:
-        labels[strangeness > threshold] = whole.unknown
+        labels[novelty_scores > threshold] = whole.unknown
     return labels.take(spread[1], axis=1).take(spread[0], axis=0)

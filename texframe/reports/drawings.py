@@ -11,7 +11,7 @@ from PIL import Image
 
 from texframe.core.contracts import Circle
 from texframe.models.segmentation import Segmentation
-from texframe.reports.explanation import Telling
+from texframe.reports.explanation import TellingPattern
 from texframe.reports.palette import map_colours
 from texframe.reports.style import COLOURS, short
 
@@ -68,7 +68,7 @@ def pattern_grid(patterns: dict[str, Sequence[Circle]]) -> Figure:
     return figure
 
 
-def telling_patterns(found: Sequence[Telling]) -> Figure:
+def telling_patterns(found: Sequence[TellingPattern]) -> Figure:
     figure = Figure(figsize=(1.75 * len(found), 4.2))
     for (above, below), telling in zip(figure.subplots(2, len(found), squeeze=False).T, found, strict=True):
         draw_pattern(above, telling.circles)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.core.contracts import Circle, PatternOperator
-from texframe.data.samples import Picture, in_bands, load_picture
+from texframe.data.samples import Sample, in_bands, load_sample
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
 from texframe.features.coding import Coder, Tile
@@ -16,7 +16,7 @@ SAMPLE_SIDE = 112
 MAX_IMAGES = 2000
 
 
-class Telling(NamedTuple):
+class TellingPattern(NamedTuple):
     label: object
     name: str
     circles: list[Circle]
@@ -24,9 +24,9 @@ class Telling(NamedTuple):
     hits: np.ndarray | None  # where the sample has the pattern; None for a descriptor
 
 
-def picture_of(study: Study, image: int, *, grey: bool = True) -> Picture:
+def sample_of(study: Study, image: int, *, grey: bool = True) -> Sample:
     masks = study.dataset.masks
-    return load_picture(study.dataset.images[image], None if masks is None else masks[image], grey=grey)
+    return load_sample(study.dataset.images[image], None if masks is None else masks[image], grey=grey)
 
 
 def locate(layout: Layout, feature: int) -> tuple[Block, int, int]:
@@ -38,7 +38,7 @@ def locate(layout: Layout, feature: int) -> tuple[Block, int, int]:
     raise IndexError(feature)
 
 
-def telling_patterns(study: Study, result: Result, count: int = 6) -> list[Telling]:
+def telling_patterns(study: Study, result: Result, count: int = 6) -> list[TellingPattern]:
     """Of the features that the first draw kept, those furthest above their level in every other class."""
     pipeline = next(each for each in study.pipelines if each.specs is result.specs)
     layout, train = pipeline.deciding_layout, result.draws[0].train
@@ -58,14 +58,14 @@ def telling_patterns(study: Study, result: Result, count: int = 6) -> list[Telli
     for label, feature in best_for.items():
         own = np.flatnonzero(y == label)
         typical = train[own[np.argsort(vectors[own, feature])[len(own) // 2]]]
-        picture = in_bands(picture_of(study, typical, grey=layout.colour == "grey"), layout.bands)
+        picture = in_bands(sample_of(study, typical, grey=layout.colour == "grey"), layout.bands)
         feature %= layout.n_features
-        found.append(Telling(result.classes[label], names[feature], *_show(picture, *locate(layout, feature))))
+        found.append(TellingPattern(result.classes[label], names[feature], *_show(picture, *locate(layout, feature))))
     return found
 
 
 def _show(
-    picture: Picture, block: Block, histogram: int, code: int
+    picture: Sample, block: Block, histogram: int, code: int
 ) -> tuple[list[Circle], np.ndarray, np.ndarray | None]:
     plane = picture.planes[block.channels.samples]
     if not isinstance(block.member, PatternOperator):

@@ -11,7 +11,7 @@ from texframe.evaluation.result import Result
 from texframe.papers.ga_mdlbp import TWO_RADII, Reproduction
 from texframe.papers.large_images import Curves
 from texframe.reports import drawings, figures, tables
-from texframe.reports.explanation import picture_of, telling_patterns
+from texframe.reports.explanation import sample_of, telling_patterns
 from texframe.reports.page import Gallery, Plot, Section, Thumbnail
 
 MAX_THUMBNAILS = 28
@@ -93,7 +93,7 @@ def _errors(study: Study, result: Result) -> Gallery:
     errors, paths = [error for turn in zip_longest(*by_kind) for error in turn if error], study.dataset.paths
     thumbnails = [
         Thumbnail(
-            drawings.thumbnail(picture_of(study, image, grey=result.specs["colour"] == "grey").planes),
+            drawings.thumbnail(sample_of(study, image, grey=result.specs["colour"] == "grey").planes),
             Path(paths[image]).name,
             result.classes[true],
             result.classes[said],
