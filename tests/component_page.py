@@ -4,12 +4,13 @@ import inspect
 
 import texframe
 from texframe.core.parameters import format_value
+from texframe.hookspecs import STEPS
 
 
 def component_page():
     lines = ["# Components", "", "`texframe plugins NAME` shows the same. [Methods](methods.md) has the definitions."]
     for entry in texframe.get_registry().entries():
-        if entry.package.startswith("texframe "):
+        if entry.package.startswith("texframe ") and entry.kind in STEPS:
             lines += [
                 "",
                 f"## {entry.kind.capitalize()} `{entry.name}`",

@@ -10,7 +10,8 @@ import tifffile
 from PIL import Image
 
 from texframe import InputError, extract
-from texframe.data import decoding
+from texframe.data.reading import decode
+from texframe_builtin.readers import pillow as pillow_readers
 
 GREY = np.random.default_rng(0).integers(0, 256, (33, 46), np.uint8)
 DEEP = GREY * np.uint16(257)
@@ -83,7 +84,7 @@ def test_every_form_gives_the_same_features(name, tmp_path, monkeypatch):
     WRITERS[name](tmp_path / name)
     np.testing.assert_array_equal(features(tmp_path / name), features(GREY))
     np.testing.assert_array_equal(features(tmp_path / name, colour="channels"), np.tile(features(GREY), 3))
-    monkeypatch.setattr(decoding, "STRIP_PIXELS", 200)
+    monkeypatch.setattr(pillow_readers, "STRIP_PIXELS", 200)
     np.testing.assert_array_equal(features(tmp_path / name), features(GREY))
 
 
@@ -120,7 +121,7 @@ def test_one_bit_files(suffix, tmp_path):
 )
 def test_lossy_files_come_close(name, mode, options, tmp_path):
     Image.fromarray(RGB).convert(mode).save(tmp_path / name, quality=100, **options)
-    assert np.abs(decoding.decode(tmp_path / name).pixels - RGB.astype(int)).max() <= 3
+    assert np.abs(decode(tmp_path / name).pixels - RGB.astype(int)).max() <= 3
 
 
 @pytest.mark.parametrize("name", ["rgba.png", "rgba.tif", "key.png", "key.gif", "deep.png"])
@@ -181,6 +182,6 @@ def test_too_many_pixels_are_refused_and_pillows_limit_is_kept(tmp_path):
 
 
 def test_outexs_own_raster_is_its_normalised_copy(real_data):
-    raster = decoding.decode(real_data / "Outex_lists/Outex_TC_00010/images/000000.ras", grey=True).pixels
-    copy = decoding.decode(real_data / "Outex_TC_00010/images/000000.bmp", grey=True).pixels
+    raster = decode(real_data / "Outex_lists/Outex_TC_00010/images/000000.ras", as_grey=True).pixels
+    copy = decode(real_data / "Outex_TC_00010/images/000000.bmp", as_grey=True).pixels
     assert np.abs(raster - np.rint((copy - copy.mean()) / copy.std() * 20 + 128)).max() <= 1

@@ -19,11 +19,13 @@ import texframe
 import texframe_builtin
 from texframe import InputError, testing
 from texframe.core.discovery import discover
-from texframe.hookspecs import KINDS
+from texframe.hookspecs import STEPS
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
 BUILT_IN = [
-    (entry.kind, entry.name) for entry in texframe.get_registry().entries() if entry.package.startswith("texframe ")
+    (entry.kind, entry.name)
+    for entry in texframe.get_registry().entries()
+    if entry.package.startswith("texframe ") and entry.kind in STEPS
 ]
 
 
@@ -228,7 +230,7 @@ def test_a_plain_operator_passes_the_checks(registry):
     testing.check_operator("quarters:shift=7", registry=registry)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", STEPS)
 def test_a_new_plugin_installs_passes_its_test_and_works_by_name(kind, cli, folders, tmp_path):
     assert cli("new-plugin", "my-idea", "--kind", kind).status == 0
     cli("new-plugin", "my-idea").refused("already exists")

@@ -12,6 +12,9 @@ from .core.parameters import check_parameters as check_parameters
 from .core.registry import Registry as Registry
 from .data.dataset import Dataset as Dataset
 from .data.loading import load_dataset as load_dataset
+from .data.reading import Decoded as Decoded
+from .data.reading import ImageFile as ImageFile
+from .data.reading import Reader as Reader
 from .evaluation.draws import Protocol as Protocol
 from .evaluation.engine import compare as compare
 from .evaluation.engine import evaluate as evaluate

@@ -1,4 +1,4 @@
-"""The four hooks through which every component, built in or not, reaches texframe.
+"""The hooks through which every component, built in or not, reaches texframe.
 
 Each runs once, at discovery, and returns a mapping from names to entries. An entry is a factory (usually a class), or
 a ``"module:Class"`` string that is imported on first use, or either of those paired with a one-line summary.
@@ -12,7 +12,8 @@ import pluggy
 Factory = Callable[..., Any] | str
 Entries = Mapping[str, Factory | tuple[Factory, str]]
 
-KINDS = ("operator", "splitter", "selector", "classifier")
+STEPS = ("operator", "splitter", "selector", "classifier")  # the kinds that a recipe is made of
+KINDS = (*STEPS, "reader")
 
 hookspec = pluggy.HookspecMarker("texframe")
 hookimpl = pluggy.HookimplMarker("texframe")
@@ -39,4 +40,10 @@ def texframe_selectors() -> Entries:
 @hookspec
 def texframe_classifiers() -> Entries:
     """Classifiers: scikit-learn classifiers."""
+    raise NotImplementedError
+
+
+@hookspec
+def texframe_readers() -> Entries:
+    """Readers, which decode a file format: subclasses of ``Reader``, each under a suffix such as ``".png"``."""
     raise NotImplementedError

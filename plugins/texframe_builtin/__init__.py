@@ -49,3 +49,21 @@ def texframe_classifiers() -> Entries:
         ("lda", "lda:LDA", "Linear discriminant analysis with shrinkage"),
         ("knn", "knn:KNN", "Nearest neighbours by the chi-square distance"),
     )
+
+
+@hookimpl
+def texframe_readers() -> Entries:
+    formats = [
+        (".png", "pillow:Png", "PNG"),
+        (".jpg .jpeg .jpe .jfif", "pillow:Jpeg", "JPEG"),
+        (".tif .tiff", "tiff:Tiff", "TIFF"),
+        (".bmp .dib", "pillow:Bmp", "Windows bitmaps"),
+        (".gif", "pillow:Gif", "GIF"),
+        (".webp", "pillow:WebP", "WebP"),
+        (".pgm .ppm .pbm .pnm .pfm", "pillow:Netpbm", "Netpbm"),
+        (".ras .sun", "pillow:SunRaster", "Sun raster"),
+        (".npy", "npy:Npy", "NumPy arrays"),
+    ]
+    return _entries(
+        "readers", *((suffix, target, summary) for suffixes, target, summary in formats for suffix in suffixes.split())
+    )

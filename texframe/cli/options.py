@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from texframe.hookspecs import KINDS
+from texframe.hookspecs import STEPS
 
 RECIPE, EVALUATION, OUTPUT, WORK = "Recipe", "Data and evaluation", "Output", "Resources"
 CHOICES = {
@@ -33,7 +33,7 @@ def completer(*kinds: str) -> Callable[[str], list[str]]:
 
 def choice(name: str) -> Any:
     flags = [f"--{name}", *["--color"] * (name == "colour")]
-    completion = completer(name) if name in KINDS else None
+    completion = completer(name) if name in STEPS else None
     return typer.Option(
         *flags,
         help=CHOICES[name],

@@ -12,7 +12,7 @@ from texframe.core.discovery import get_registry
 from texframe.core.errors import unknown
 from texframe.core.parameters import REQUIRED, format_value
 from texframe.core.registry import Entry
-from texframe.hookspecs import KINDS
+from texframe.hookspecs import KINDS, STEPS
 from texframe.reports.text import TextTable
 
 
@@ -71,7 +71,7 @@ def _details(entry: Entry) -> dict[str, Any]:
 
 def new_plugin(
     name: Annotated[str, typer.Argument(help="The component's name, and the new folder's.", metavar="NAME")],
-    kind: Annotated[str, typer.Option(help=", ".join(KINDS) + ".", autocompletion=lambda: list(KINDS))] = "operator",
+    kind: Annotated[str, typer.Option(help=", ".join(STEPS) + ".", autocompletion=lambda: list(STEPS))] = "operator",
 ) -> None:
     """Start a plugin: an installable package with one component and its test."""
     from texframe.cli.scaffold.writer import write_plugin

@@ -60,7 +60,9 @@ def segment(
         from texframe.reports import drawings, style
 
         with style.styled(), whole_file(overlay) as file:
-            plane = load_sample(image, grey=fitted.pipeline.bands in (1, 3)).planes[0]
+            plane = load_sample(
+                image, form="grey" if fitted.pipeline.bands in (1, 3) else fitted.pipeline.bands
+            ).planes[0]
             file.write(style.rendered(drawings.overlay(plane, found), "png"))
     *shares, unknown = found.shares.tolist()
     if json:

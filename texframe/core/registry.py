@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,8 @@ from texframe.hookspecs import KINDS, Factory
 AT_RUN_TIME = "this program"
 OPTIONAL_KINDS = ("splitter", "selector")
 BASES: dict[str, tuple[type, ...]] = {"operator": (PatternOperator, Descriptor), "splitter": (Splitter,)}
-METHODS = {"selector": ("fit", "transform"), "classifier": ("fit", "predict")}
+METHODS = {"selector": ("fit", "transform"), "classifier": ("fit", "predict"), "reader": ("recognises", "read")}
+SUFFIX = re.compile(r"(\.[a-z0-9]+)+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Entry:
     @property
     def parameters(self) -> dict[str, Parameter]:
         return parameters_of(self.load())
+
+    def create(self, settings: dict[str, Any]) -> Any:
+        with blame(f"{self.kind} {self.name!r}"):
+            return _checked(self.kind, self.load()(**settings), self.name)
 
     def makes(self, component: object) -> bool:
         made = type(component)
@@ -65,9 +71,9 @@ class Registry:
 
         Parameters
         ----------
-        kind : {"operator", "splitter", "selector", "classifier"}
+        kind : {"operator", "splitter", "selector", "classifier", "reader"}
         name : str
-            Letters, digits, ``-`` and ``_``.
+            Letters, digits, ``-`` and ``_``. A reader's name is a suffix, such as ``".png"``.
         factory : callable or "module:Class"
             Its typed arguments are the component's parameters.
         summary : str
@@ -77,8 +83,7 @@ class Registry:
         replace : bool
             Take over a name that is in use, as when a notebook cell runs again.
         """
-        if not isinstance(name, str) or not NAME.fullmatch(name) or name.lower() == "none":
-            raise InputError(f"{name!r} cannot name a component; use letters, digits, - and _, and not 'none'")
+        _check_name(kind, name)
         if not callable(factory) and not isinstance(factory, str):
             raise InputError(f"{kind} {name!r} needs a class or a 'module:Class' string, not {factory!r}")
         rivals = [] if replace else self._of(kind).get(name, [])
@@ -93,6 +98,10 @@ class Registry:
     def names(self, kind: str) -> list[str]:
         """The sorted names of one kind."""
         return sorted(self._of(kind))
+
+    def has(self, kind: str, name: str) -> bool:
+        """Whether a name is registered."""
+        return name in self._of(kind)
 
     def entries(self) -> list[Entry]:
         """Every component, by kind and then name."""
@@ -130,10 +139,7 @@ class Registry:
             return None
         if not isinstance(spec, str):
             return _checked(kind, spec, repr(spec))
-        members = []
-        for entry, settings in self._read(kind, spec):
-            with blame(f"{kind} {entry.name!r}"):
-                members.append(_checked(kind, entry.load()(**settings), entry.name))
+        members = [entry.create(settings) for entry, settings in self._read(kind, spec)]
         return members[0] if len(members) == 1 else Joined(members)
 
     def spec(self, kind: str, component: Any, *, complete: bool = False) -> str:
@@ -174,6 +180,14 @@ class Registry:
             if entry.kind == kind and entry.makes(component):
                 return entry, {name: getattr(component, name) for name in entry.parameters}
         raise InputError(f"{type(component).__name__} is not a registered {kind}; register it under a name first")
+
+
+def _check_name(kind: str, name: object) -> None:
+    if kind == "reader":
+        if not isinstance(name, str) or not SUFFIX.fullmatch(name):
+            raise InputError(f"{name!r} cannot name a reader; use a suffix in lower case, such as '.png'")
+    elif not isinstance(name, str) or not NAME.fullmatch(name) or name.lower() == "none":
+        raise InputError(f"{name!r} cannot name a component; use letters, digits, - and _, and not 'none'")
 
 
 def _is_none(kind: str, spec: Any) -> bool:

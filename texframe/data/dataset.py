@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import InputError, unknown
-from texframe.data.samples import Images, Masks, as_masks, as_sources, name_of
+from texframe.data.sources import Images, Masks, as_masks, as_sources, name_of
 
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_NAMES |= dict.fromkeys(["val", "valid", "validation"], "val")

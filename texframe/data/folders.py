@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from texframe.core.errors import InputError
 from texframe.data.dataset import SPLIT_NAMES, Dataset
-from texframe.data.decoding import SUFFIXES
+from texframe.data.reading import image_suffixes
 
 CLUTTER_FOLDERS = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 
@@ -30,7 +30,7 @@ class Listing(NamedTuple):
 
 def list_images(root: Path) -> Listing:
     """Every image below a folder, in an order that does not depend on the file system."""
-    listing = Listing([], [])
+    listing, suffixes = Listing([], []), image_suffixes()
 
     def walk(folder: str, below: tuple[str, ...], ancestors: frozenset[str]) -> None:
         real = os.path.realpath(folder)
@@ -43,14 +43,14 @@ def list_images(root: Path) -> Listing:
                 listing.clutter.append(name)
             elif is_folder:
                 walk(f"{folder}{os.sep}{name}", (*below, name), ancestors | {real})
-            elif name[name.rfind(".") :].lower() in SUFFIXES:
+            elif name.lower().endswith(suffixes):
                 listing.images.append((*below, name))
             else:
                 listing.clutter.append(name)
 
     walk(str(root), (), frozenset())
     if not listing.images:
-        raise InputError(f"{root} holds no images ({', '.join(sorted(SUFFIXES))})")
+        raise InputError(f"{root} holds no images ({', '.join(suffixes)})")
     return listing
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from texframe.core.errors import InputError
 from texframe.data.csv_list import read_list
 from texframe.data.dataset import Dataset
-from texframe.data.decoding import SUFFIXES
 from texframe.data.folders import read_folder
 from texframe.data.outex import is_suite, read_suite
+from texframe.data.reading import image_suffixes
 from texframe.runtime.files import FOLDER_LIST, FilePath
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -45,7 +45,7 @@ def load_dataset(path: FilePath | None = None, *, pattern: str | None = None) ->
             return read_list(root)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-    if root.suffix.lower() in SUFFIXES:
+    if root.name.lower().endswith(image_suffixes()):
         return Dataset([str(root)], [""], name=str(root))
     raise InputError(f"{root} is not a folder, a CSV list or an image")
 

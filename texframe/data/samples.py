@@ -1,33 +1,52 @@
-"""Turns a file or an array into the planes and the mask that operators work on."""
+"""Turns an image and its mask into the planes that operators work on."""
 
 import hashlib
-import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from texframe.core.errors import ImageError, InputError
-from texframe.data.decoding import STRIP_PIXELS, Decoded, decode, split_alpha
-from texframe.limits import MAX_BANDS, MAX_PIXELS, check_pixels
-from texframe.runtime.files import FilePath
+from texframe.core.errors import ImageError
+from texframe.data.masks import load_mask
+from texframe.data.pixels import intersection, load_pixels
+from texframe.data.reading import Decoded
+from texframe.data.sources import Source
+from texframe.limits import MAX_PIXELS
 
-Source = np.ndarray | FilePath
-Images = Sequence[Source] | np.ndarray
-Masks = Sequence[Source | None] | np.ndarray | None
+# Which planes to make of an image: its luma; red, green and blue; or so many bands as they are stored.
+Form = Literal["grey", "rgb"] | int
 
 BYTES, SIZES = np.dtype(np.uint8), range(1, MAX_PIXELS + 1)
 LUMA = (19595, 38470, 7471)  # BT.601 in 16-bit fixed point, as Pillow has it
+LUMA_STRIP_PIXELS = 2**16
 
 
 class Sample(NamedTuple):
+    """An image as an operator gets it.
+
+    Attributes
+    ----------
+    planes : sequence of ndarray
+        Of one shape and type. They still hold what lies outside the mask: `pixels` hides it.
+    mask : ndarray of bool or None
+        The pixels to describe; None for all.
+    """
+
     planes: Sequence[np.ndarray]
-    mask: np.ndarray | None  # None where every pixel is inside
+    mask: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.planes[0].shape
+
+    def pixels(self) -> np.ndarray:
+        """The plane, or the planes as the last axis, with zeros outside the mask."""
+        planes = [blanked(plane, self.mask) for plane in self.planes]
+        return planes[0] if len(planes) == 1 else np.dstack(planes)
+
+    def crop(self, area: tuple[slice, slice]) -> "Sample":
+        """A view of some rows and columns."""
+        return Sample([plane[area] for plane in self.planes], None if self.mask is None else self.mask[area])
 
     def digest(self) -> bytes:
         """Equal for identical pixels under an identical mask."""
@@ -39,136 +58,71 @@ class Sample(NamedTuple):
         return digest.digest()[:16]
 
 
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+def load_sample(source: Source, mask: Source | None = None, form: Form = "grey") -> Sample:
+    """Decode an image. Transparent, NaN and infinite pixels join what the mask leaves out."""
+    return load_forms(source, mask, (form,))[0]
 
 
-def name_of(source: Source, position: int) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"image {position}"
+def load_forms(source: Source, mask: Source | None, forms: tuple[Form, ...]) -> list[Sample]:
+    """Decode an image once, for several forms."""
+    as_grey = forms == ("grey",)
+    is_plain = type(source) is np.ndarray and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES
+    if is_plain and as_grey and mask is None:
+        return [Sample([source])]  # type: ignore[list-item]  # the steps below would cost a tenth of the work
+    image = load_pixels(source, as_grey=as_grey)
+    inside = None if mask is None else load_mask(mask, image)
+    return [_in_form(image, inside, form) for form in forms]
 
 
-def as_sources(images: Any, what: str = "images") -> Sequence[Any]:
-    """A list of arrays and paths, or a stack, as something that can be indexed."""
-    if is_path(images) or isinstance(images, Image.Image) or not np.iterable(images):
-        raise InputError(f"{what} must be a list of arrays or paths; for a single one, pass [{what[:-1]}]")
-    if hasattr(images, "to_numpy"):
-        images = images.to_numpy()
-    if not isinstance(images, np.ndarray):
-        return images if isinstance(images, list | tuple) else list(images)
-    if images.dtype.kind in "OUS":
-        return images.reshape(-1).tolist()
-    if images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4):
-        raise InputError(
-            f"an array of shape {images.shape} looks like one {what[:-1]}, not a stack of {what}; pass [{what[:-1]}]"
-        )
-    return images  # type: ignore[return-value]
-
-
-def as_masks(masks: Masks, count: int) -> Sequence[Source | None]:
-    listed = [None] * count if masks is None else as_sources(masks, "masks")
-    if len(listed) != count:
-        raise InputError(f"there are {count} images but {len(listed)} masks; use None for an image without one")
-    return listed
-
-
-def load_sample(source: Source, mask: Source | None = None, *, grey: bool = True) -> Sample:
-    """One plane if ``grey``, else one a band. Transparent, NaN and infinite pixels join what the mask leaves out."""
-    if (
-        type(source) is np.ndarray
-        and mask is None
-        and source.ndim == 2
-        and source.dtype is BYTES
-        and source.size in SIZES
-    ):
-        return Sample([source], None)  # the usual case, where the steps below would cost a tenth of the work
-    pixels, inside = _pixels(source, grey)
-    if pixels.dtype.kind == "f":
-        finite = np.isfinite(pixels)
-        inside = _both(inside, finite if pixels.ndim == 2 else finite.all(axis=2))
+def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """A read-only plane that shows operators nothing of what lies outside the mask."""
     if mask is not None:
-        inside = _both(inside, _load_mask(mask, pixels.shape[:2]))
+        bits = f"u{plane.itemsize}"  # multiplying the bits clears NaN too, and is much faster than np.where
+        plane = (plane.view(bits) * mask).view(plane.dtype) if plane.itemsize <= 8 else np.where(mask, plane, 0)
+    plane = plane.view()
+    plane.flags.writeable = False
+    return plane
+
+
+def _in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
+    pixels, inside = image.pixels, intersection(image.valid, mask)
+    if isinstance(form, str) and image.is_array and pixels.shape[2:] in ((2,), (4,)):
+        colours = Decoded.with_alpha(pixels)
+        pixels, inside = colours.pixels, intersection(inside, colours.valid)
     if inside is not None and inside.all():
         inside = None
     elif inside is not None and not inside.any():
         raise ImageError("its mask is empty" if mask is not None else "every pixel is transparent or NaN")
+    return Sample(_planes(pixels, form), inside)
+
+
+def _planes(pixels: np.ndarray, form: Form) -> list[np.ndarray]:
+    wanted = form if isinstance(form, int) else 1 if form == "grey" else 3
     if pixels.ndim == 2:
-        return Sample([pixels], inside)
-    return Sample([_luma(pixels)] if grey else list(np.moveaxis(pixels, 2, 0)), inside)
-
-
-def in_bands(sample: Sample, bands: int) -> Sample:
-    """Colour as grey, or grey as equal bands."""
-    planes = sample.planes
-    if len(planes) == bands:
-        return sample
-    if len(planes) == 1:
-        return Sample([planes[0]] * bands, sample.mask)
+        return [pixels] * wanted
+    bands = pixels.shape[2]
     if bands == 1:
-        grey = load_sample(np.dstack(planes))
-        return Sample(grey.planes, _both(grey.mask, sample.mask))
-    raise ImageError(f"has {len(planes)} bands, where {bands} are expected")
-
-
-def _pixels(source: Source, grey: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    if isinstance(source, np.ndarray):
-        decoded = Decoded(source, is_array=True)
-    elif isinstance(source, Image.Image):
-        is_plain = source.mode in ("L", "RGB", "F", "I", "I;16")
-        decoded = Decoded(np.asarray(source)) if is_plain else split_alpha(np.asarray(source.convert("RGBA")))
-    else:
-        decoded = decode(source, grey=grey) if is_path(source) else Decoded(np.asarray(source), is_array=True)
-    pixels, inside, is_array = decoded
-    if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "buif" or not pixels.size:
-        raise ImageError(f"an image is a 2-D or 3-D array of real numbers, not {pixels.dtype} of shape {pixels.shape}")
-    check_pixels(*pixels.shape)
-    if type(pixels) is not np.ndarray:
-        pixels, inside = np.asarray(pixels), np.atleast_3d(~np.ma.getmaskarray(pixels)).min(axis=2)
-    if pixels.dtype.kind == "b":
-        pixels = pixels * np.uint8(255)
-    elif not pixels.dtype.isnative:
-        pixels = pixels.astype(pixels.dtype.newbyteorder("="))
-    if pixels.ndim == 2:
-        return pixels, inside
-    if grey and is_array and pixels.shape[2] in (2, 4):
-        pixels, opaque, _ = split_alpha(pixels)
-        inside = _both(inside, opaque)
-    if pixels.shape[2] > MAX_BANDS or (grey and pixels.shape[2] not in (1, 3)):
-        fix = "use colour 'channels' or 'opponent'" if pixels.shape[2] <= MAX_BANDS else "the bands must come last"
-        raise ImageError(f"its shape {pixels.shape} means {pixels.shape[2]} bands, which have no grey value; {fix}")
-    return pixels[..., 0] if pixels.shape[2] == 1 else pixels, inside
+        return [pixels[..., 0]] * wanted
+    if bands == wanted:
+        return list(np.moveaxis(pixels, 2, 0))
+    if bands == 3 and form == "grey":
+        return [_luma(pixels)]
+    if form == "grey":
+        raise ImageError(
+            f"its shape {pixels.shape} means {bands} bands, which have no grey value; "
+            "use `colour=channels` or `colour=opponent`"
+        )
+    raise ImageError(f"has {bands} bands, where {wanted} are expected")
 
 
 def _luma(pixels: np.ndarray) -> np.ndarray:
     """In the pixels' own type, and exact where R = G = B."""
     grey = np.empty(pixels.shape[:2], pixels.dtype)
     wide: Any = np.float64 if pixels.dtype.kind == "f" else np.int32 if pixels.itemsize == 1 else np.int64
-    rows = max(1, STRIP_PIXELS // 64 // pixels.shape[1])
+    rows = max(1, LUMA_STRIP_PIXELS // pixels.shape[1])
     with np.errstate(invalid="ignore"):
         for top in range(0, len(grey), rows):
             red, green, blue = (pixels[top : top + rows, :, band].astype(wide) for band in range(3))
             tint = LUMA[0] * (red - green) + LUMA[2] * (blue - green)
             grey[top : top + rows] = green + (tint / 2**16 if wide is np.float64 else (tint + 2**15) >> 16)
     return grey
-
-
-def _load_mask(source: Source, shape: tuple[int, ...]) -> np.ndarray:
-    name = f"mask {os.fspath(source)}" if isinstance(source, str | os.PathLike) else "mask"
-    try:
-        is_ready = isinstance(source, np.ndarray) and source.dtype == bool and source.ndim == 2
-        pixels, opaque = (np.asarray(source), None) if is_ready else _pixels(source, grey=False)
-    except ImageError as error:
-        raise ImageError(f"{name}: {error}") from error
-    if pixels.shape[:2] != shape:
-        raise ImageError(
-            f"{name} is {pixels.shape[1]}×{pixels.shape[0]} pixels, but the image is {shape[1]}×{shape[0]}"
-        )
-    if is_ready:
-        return pixels
-    # JPEG leaves faint ripples around a mask's edge.
-    inside = pixels > (pixels.max() // 2 if name.lower().endswith((".jpg", ".jpeg")) else 0)
-    inside = inside if inside.ndim == 2 else inside.max(axis=2)
-    return inside if opaque is None else inside & opaque
-
-
-def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
-    return second if first is None else first if second is None else first & second

@@ -8,7 +8,7 @@ import numpy as np
 
 from texframe.core.contracts import PatternOperator
 from texframe.core.errors import InputError, blame
-from texframe.data.samples import Sample
+from texframe.data.samples import Sample, blanked
 from texframe.features.layout import Channels
 from texframe.limits import code_shape
 from texframe.runtime.kernels import load_kernel
@@ -139,16 +139,6 @@ def means_from(sums: Any) -> list[Any]:
     """In the operator's own number types, so that exact fractions stay exact."""
     pixels, *totals = sums
     return [total / max(pixels, 1) for total in totals]
-
-
-def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """A read-only plane that shows operators nothing of what lies outside the mask."""
-    if mask is not None:
-        bits = f"u{plane.itemsize}"  # multiplying the bits clears NaN too, and is much faster than np.where
-        plane = (plane.view(bits) * mask).view(plane.dtype) if plane.itemsize <= 8 else np.where(mask, plane, 0)
-    plane = plane.view()
-    plane.flags.writeable = False
-    return plane
 
 
 def spans(length: int, longest: int) -> list[tuple[int, int]]:

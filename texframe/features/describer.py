@@ -9,8 +9,8 @@ import numpy as np
 
 from texframe.core.contracts import Descriptor, PatternOperator, Splitter
 from texframe.core.errors import ImageError
-from texframe.data.samples import Sample, in_bands
-from texframe.features.coding import Coder, Tile, blanked, checked_codes, count_codes
+from texframe.data.samples import Sample, blanked
+from texframe.features.coding import Coder, Tile, checked_codes, count_codes
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.layout import Block, Channels, Layout, identity
 from texframe.features.regions import assigned_parts, describe_region
@@ -51,7 +51,8 @@ class Describer:
 
     def __init__(self, layouts: Sequence[Layout], *, digests: bool = False) -> None:
         self.layouts, self.wants_digests = layouts, digests
-        self.grey = all(layout.colour == "grey" for layout in layouts)
+        self.forms = tuple(dict.fromkeys(layout.form for layout in layouts))
+        self.form_at = {layout.bands: self.forms.index(layout.form) for layout in layouts}
         # For each form of the image, then for each operator and channel, where the results go.
         self.plan: dict[tuple[int, Copy], dict[tuple[object, Channels], list[_Target]]] = defaultdict(dict)
         for table, layout in enumerate(layouts):
@@ -69,14 +70,15 @@ class Describer:
             for layout, shape in zip(self.layouts, shapes, strict=True)
         ]
         batch = Batch(tables, np.zeros((count, 2), int), [b""] * count, {}, Counter())
-        for rows, run in read_runs(items, self.run_pixels, self.grey, batch.errors):
+        for rows, in_forms in read_runs(items, self.run_pixels, self.forms, batch.errors):
+            run = [forms[0] for forms in in_forms]
             if self.wants_digests:
                 batch.digests[rows] = map(Sample.digest, run)
             batch.sizes[rows] = run[0].shape
             needs_copies = min(run[0].shape) >= MIN_SIDE and not all(tested_only for *_, tested_only in items[rows])
             for bands, copy in self.plan:
                 if needs_copies or copy == ORIGINAL:
-                    self._describe_run(batch, rows, run, bands, copy)
+                    self._describe_run(batch, rows, [forms[self.form_at[bands]] for forms in in_forms], bands, copy)
             for layout, _, present in tables:
                 present[rows] &= needs_copies or layout.copy == ORIGINAL
         for layout, values, present in tables:
@@ -88,7 +90,7 @@ class Describer:
     def _describe_run(self, batch: Batch, rows: slice, run: list[Sample], bands: int, copy: Copy) -> None:
         jobs = self.plan[bands, copy]
         try:
-            samples = run if self.grey else [in_bands(sample, bands) for sample in run]
+            samples = run
             if copy != ORIGINAL:
                 samples = [copy.of(sample) for sample in samples]
             for (member, _), targets in jobs.items():

@@ -6,7 +6,7 @@ from texframe.core.contracts import Operator, Splitter
 from texframe.core.discovery import get_registry
 from texframe.core.errors import BadImages
 from texframe.core.registry import Registry
-from texframe.data.samples import Images, Masks, as_sources
+from texframe.data.sources import Images, Masks, as_sources
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm, normalise
 from texframe.features.stream import describe_stream

@@ -8,9 +8,13 @@ from itertools import combinations
 from numbers import Integral
 from typing import NamedTuple
 
+import numpy as np
+
 from texframe.core.contracts import Descriptor, Operator, PatternOperator, Splitter
 from texframe.core.errors import ImageError, InputError, blame, unknown
-from texframe.data.samples import Images, load_sample
+from texframe.data.pixels import load_pixels
+from texframe.data.samples import Form
+from texframe.data.sources import Images
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.limits import MAX_PARTS, check_features, check_table
 
@@ -67,6 +71,10 @@ class Layout:
     def key(self) -> tuple[object, ...]:
         """Equal for layouts that give the same features."""
         return identity(self.operator), identity(self.splitter), self.colour, self.copy
+
+    @property
+    def form(self) -> Form:
+        return "grey" if self.colour == "grey" else self.bands
 
     @cached_property
     def n_parts(self) -> int:
@@ -134,7 +142,7 @@ def count_bands(images: Images, colour: str) -> int:
         return 1
     for image in images:
         with suppress(ImageError):
-            bands = len(load_sample(image, grey=False).planes)
+            bands = np.atleast_3d(load_pixels(image).pixels).shape[2]
             return 3 if bands == 1 else bands
     return 3
 

@@ -8,7 +8,8 @@ from texframe.core.contracts import Operator, PatternOperator
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
 from texframe.core.registry import Registry
-from texframe.data.samples import Sample, Source, load_sample
+from texframe.data.samples import Sample, load_sample
+from texframe.data.sources import Source
 from texframe.features.coding import Coder
 from texframe.features.layout import Channels
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from texframe.core.contracts import Descriptor, Splitter
 from texframe.core.errors import ImageError, InputError, blame
-from texframe.features.coding import Tile, blanked
+from texframe.data.samples import blanked
+from texframe.features.coding import Tile
 
 
 def assigned_parts(splitter: Splitter, tile: Tile, shape: tuple[int, int]) -> np.ndarray:

@@ -3,25 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from texframe.core.errors import ImageError
-from texframe.data.samples import Sample, Source, load_sample
+from texframe.data.samples import Form, Sample, load_forms
+from texframe.data.sources import Source
 
 # An image, its mask, and whether it is only ever tested, so that it needs no copies.
 Item = tuple[Source, Source | None, bool]
 
 
 def read_runs(
-    items: Sequence[Item], pixels: int, grey: bool, errors: dict[int, str]
-) -> Iterator[tuple[slice, list[Sample]]]:
+    items: Sequence[Item], pixels: int, forms: tuple[Form, ...], errors: dict[int, str]
+) -> Iterator[tuple[slice, list[list[Sample]]]]:
     """Consecutive samples of one size and type, up to so many pixels. Unreadable ones go to ``errors``."""
-    run: list[Sample] = []
+    run: list[list[Sample]] = []
     start, form = 0, None
     for position, (source, mask, _) in enumerate(items):
         try:
-            sample = load_sample(source, mask, grey=grey)
+            sample = load_forms(source, mask, forms)
         except ImageError as error:
             errors[position] = str(error)
             continue
-        planes, inside = sample
+        planes, inside = sample[0]
         own = planes[0].shape, planes[0].dtype, len(planes), inside is None
         if run and (own != form or position != start + len(run)):
             yield slice(start, start + len(run)), run

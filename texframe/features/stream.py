@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from texframe.core.errors import BadImages, InputError
-from texframe.data.samples import Images, Masks, Source, as_masks, is_path, name_of
+from texframe.data.sources import Images, Masks, Source, as_masks, is_path, name_of
 from texframe.features.describer import Batch, Describer, Table, value_type
 from texframe.features.layout import Layout, identity
 from texframe.features.runs import Item

@@ -16,12 +16,12 @@ from texframe.core.discovery import get_registry
 from texframe.core.errors import BadImages, InputError
 from texframe.core.registry import AT_RUN_TIME, Registry
 from texframe.data.dataset import Dataset
-from texframe.data.samples import Images, Masks, as_sources
+from texframe.data.sources import Images, Masks, as_sources
 from texframe.evaluation.draws import Protocol
 from texframe.evaluation.engine import Study
 from texframe.features.extraction import extract_layout, layout_for, names_for
 from texframe.features.norms import check_norm
-from texframe.hookspecs import KINDS
+from texframe.hookspecs import STEPS
 from texframe.models.fitting import Scaling
 from texframe.models.recipe import BEST, PLAIN, Recipe, resolve_all
 from texframe.runtime.threads import using_threads
@@ -33,7 +33,7 @@ class _TextureEstimator(BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``operator__radii`` and the like turn a spec into its component first."""
-        for kind in KINDS:
+        for kind in STEPS:
             if hasattr(self, kind) and any(key.startswith(f"{kind}__") for key in params):
                 default = getattr(BEST if params.get("operator", self.operator) is None else PLAIN, kind)
                 spec = params.get(kind, getattr(self, kind))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages, InputError
-from texframe.data.samples import Images, Masks, as_sources, name_of
+from texframe.data.sources import Images, Masks, as_sources, name_of
 from texframe.features.stream import FeatureTables, describe_stream
 from texframe.models.calibration import probabilities
 from texframe.models.fitting import FittedPipeline

@@ -14,7 +14,7 @@ NEIGHBOURS = 4
 
 
 class Novelty(NamedTuple):
-    """The novelty score is the distance to the nearest example, in units of that example's distance to its own neighbours."""
+    """Scores a vector by its distance to the nearest example, over that example's distance to its own neighbours."""
 
     examples: np.ndarray
     units: np.ndarray

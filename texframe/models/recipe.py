@@ -11,12 +11,12 @@ from texframe.core.contracts import Operator, Splitter
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
 from texframe.core.registry import Registry
-from texframe.data.samples import Images
+from texframe.data.sources import Images
 from texframe.features.copies import ORIGINAL, Copy, parse_copies
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm
 from texframe.features.stream import FeatureTables
-from texframe.hookspecs import KINDS
+from texframe.hookspecs import STEPS
 from texframe.models.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
 
 
@@ -57,11 +57,11 @@ class Recipe:
         check_colour(recipe.colour)
         check_norm(recipe.norm or "none")
         copies = parse_copies(str(recipe.copies))
-        components = {kind: registry.create(kind, getattr(recipe, kind)) for kind in KINDS}
+        components = {kind: registry.create(kind, getattr(recipe, kind)) for kind in STEPS}
         strategy = UNSPLIT if components["splitter"] is None else STRATEGIES.get(recipe.strategy, STRATEGIES["mean"])
         listed = ",".join(map(str, copies)) or "none"
         recipe = replace(recipe, strategy=strategy.name, norm=recipe.norm or strategy.norm, copies=listed)
-        specs = {name: registry.label(name, value) if name in KINDS else value for name, value in vars(recipe).items()}
+        specs = {name: registry.label(name, value) if name in STEPS else value for name, value in vars(recipe).items()}
         return Pipeline(recipe, specs, strategy=strategy, copies=copies, **components)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from texframe.core.contracts import PatternOperator
 from texframe.core.errors import ImageError, InputError
-from texframe.data.samples import Source, in_bands, load_sample, name_of
+from texframe.data.samples import load_sample
+from texframe.data.sources import Source, name_of
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, SlidingWindow, cell_rows
 from texframe.models.model import model_of
@@ -86,7 +87,7 @@ def segment(
         raise InputError(f"the step must be at least 1 pixel, not {step}")
     threshold = None if reject is None else model.window_novelty.threshold(reject)
     try:
-        sample = in_bands(load_sample(image, mask, grey=layout.colour == "grey"), layout.bands)
+        sample = load_sample(image, mask, layout.form)
         step = step or _default_step(min(size), max(sample.shape))
         down, across = (Axis.of(length, side, step) for length, side in zip(sample.shape, size, strict=True))
         sizes = dict.fromkeys([(down, across), (down.halved(LEAST_HALF), across.halved(LEAST_HALF))])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.core.contracts import Circle, PatternOperator
-from texframe.data.samples import Sample, in_bands, load_sample
+from texframe.data.samples import Form, Sample, load_sample
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
 from texframe.features.coding import Coder, Tile
@@ -24,9 +24,9 @@ class TellingPattern(NamedTuple):
     hits: np.ndarray | None  # where the sample has the pattern; None for a descriptor
 
 
-def sample_of(study: Study, image: int, *, grey: bool = True) -> Sample:
+def sample_of(study: Study, image: int, form: Form) -> Sample:
     masks = study.dataset.masks
-    return load_sample(study.dataset.images[image], None if masks is None else masks[image], grey=grey)
+    return load_sample(study.dataset.images[image], None if masks is None else masks[image], form)
 
 
 def locate(layout: Layout, feature: int) -> tuple[Block, int, int]:
@@ -58,7 +58,7 @@ def telling_patterns(study: Study, result: Result, count: int = 6) -> list[Telli
     for label, feature in best_for.items():
         own = np.flatnonzero(y == label)
         typical = train[own[np.argsort(vectors[own, feature])[len(own) // 2]]]
-        picture = in_bands(sample_of(study, typical, grey=layout.colour == "grey"), layout.bands)
+        picture = sample_of(study, typical, layout.form)
         feature %= layout.n_features
         found.append(TellingPattern(result.classes[label], names[feature], *_show(picture, *locate(layout, feature))))
     return found

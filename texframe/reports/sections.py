@@ -91,9 +91,10 @@ def _errors(study: Study, result: Result) -> Gallery:
                 kinds.setdefault((result.y[image], said), {})[image] = None
     by_kind = [[(image, *kind) for image in kinds[kind]] for kind in sorted(kinds, key=lambda kind: -len(kinds[kind]))]
     errors, paths = [error for turn in zip_longest(*by_kind) for error in turn if error], study.dataset.paths
+    form = next(each for each in study.pipelines if each.specs is result.specs).deciding_layout.form
     thumbnails = [
         Thumbnail(
-            drawings.thumbnail(sample_of(study, image, grey=result.specs["colour"] == "grey").planes),
+            drawings.thumbnail(sample_of(study, image, form).planes),
             Path(paths[image]).name,
             result.classes[true],
             result.classes[said],

@@ -8,13 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
-from texframe.hookspecs import KINDS
+from texframe.hookspecs import STEPS
 from texframe.runtime.files import whole_folder
 
 
 def write_plugin(name: str, kind: str, parent: Path) -> Path:
-    if kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
+    if kind not in STEPS:
+        raise unknown("kind", kind, STEPS)
     if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9_-]*[A-Za-z0-9])?", name) or name.lower() == "none":
         raise InputError(f"{name!r} cannot name a plugin; use letters and digits, with - or _ between them")
     folder, module = parent / name, "texframe_" + name.lower().replace("-", "_")

@@ -1,0 +1,47 @@
+"""The forms in which users hand over images and masks."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, TypeGuard
+
+import numpy as np
+from PIL import Image
+
+from texframe.core.errors import InputError
+from texframe.runtime.files import FilePath
+
+Source = np.ndarray | FilePath
+Images = Sequence[Source] | np.ndarray
+Masks = Sequence[Source | None] | np.ndarray | None
+
+
+def is_path(source: object) -> TypeGuard[FilePath]:
+    return isinstance(source, str | os.PathLike)
+
+
+def name_of(source: Source, position: int) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"image {position}"
+
+
+def as_sources(images: Any, what: str = "images") -> Sequence[Any]:
+    """A list of arrays and paths, or a stack, as something that can be indexed."""
+    if is_path(images) or isinstance(images, Image.Image) or not np.iterable(images):
+        raise InputError(f"{what} must be a list of arrays or paths; for a single one, pass [{what[:-1]}]")
+    if hasattr(images, "to_numpy"):
+        images = images.to_numpy()
+    if not isinstance(images, np.ndarray):
+        return images if isinstance(images, list | tuple) else list(images)
+    if images.dtype.kind in "OUS":
+        return images.reshape(-1).tolist()
+    if images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4):
+        raise InputError(
+            f"an array of shape {images.shape} looks like one {what[:-1]}, not a stack of {what}; pass [{what[:-1]}]"
+        )
+    return images  # type: ignore[return-value]
+
+
+def as_masks(masks: Masks, count: int) -> Sequence[Source | None]:
+    listed = [None] * count if masks is None else as_sources(masks, "masks")
+    if len(listed) != count:
+        raise InputError(f"there are {count} images but {len(listed)} masks; use None for an image without one")
+    return listed
