@@ -268,3 +268,9 @@ def test_a_study_goes_on_without_a_writable_cache(cli, folders, monkeypatch):
 def test_a_terminal_that_takes_only_ascii(folders):
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert b"\\xb1" in subprocess.check_output([*TEXFRAME, "run", folders, "--operator", "lbp"], env=environment)
+
+
+def test_only_the_command_line_speaks_of_flags(cli, folders):
+    with pytest.raises(texframe.InputError, match="`train_per_class=10`"):
+        texframe.evaluate(folders, texframe.Recipe("lbp"), texframe.Protocol(train_per_class=10))
+    cli("run", folders, "--operator", "lbp", "--train-per-class", 10).refused("for --train-per-class 10: ")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from texframe.cli.options import CHOICES
+from texframe.cli.terminal import with_flags
 from texframe.core.errors import InputError
 from texframe.runtime.files import FOLDER_LIST, check_writable, write_csv
 
@@ -90,7 +91,12 @@ class StudyOutputs:
         from texframe.reports.style import styled
 
         with styled():
-            page = Page(title, shlex.join(["texframe", *self.arguments]), list(dict.fromkeys(notes)), choose(sections))
+            page = Page(
+                title,
+                shlex.join(["texframe", *self.arguments]),
+                [*map(with_flags, dict.fromkeys(notes))],
+                choose(sections),
+            )
             if self.report:
                 page.write(self.report)
             if self.figures:

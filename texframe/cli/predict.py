@@ -10,7 +10,7 @@ import typer
 import texframe
 from texframe.cli import options as o
 from texframe.cli.outputs import check_outputs, check_suffix
-from texframe.cli.terminal import note, tell, working
+from texframe.cli.terminal import note, tell, with_flags, working
 from texframe.core.errors import InputError
 from texframe.reports.text import printable
 from texframe.runtime.files import write_csv
@@ -93,6 +93,6 @@ def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
         label = "(error)" if row["error"] else "(unknown)" if row["unknown"] else printable(row["label"])
         second = row["nearest"] if row["unknown"] else row["runner_up"]
         score = "" if row["score"] is None else f"{row['score']:.3f}"
-        why = f": {row['error']}" if row["error"] else ""
+        why = f": {with_flags(row['error'])}" if row["error"] else ""
         second, path = printable("" if second is None else second), printable(row["path"] + why)
         print(f"{label:{width}}  {score:5}  {second:{width}}  {path}")

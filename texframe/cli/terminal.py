@@ -1,6 +1,7 @@
 """Results go to standard output, and everything else to standard error. Users' text is never read as markup."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,10 +12,16 @@ from texframe.runtime.progress import Advance, listening
 from texframe.runtime.threads import using_threads
 
 PIPED_WIDTH = 200
+OPTION = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
 
 
 def note(message: str, kind: str = "Note") -> None:
-    print(f"{kind}: {printable(message)}", file=sys.stderr)
+    print(f"{kind}: {printable(with_flags(message))}", file=sys.stderr)
+
+
+def with_flags(message: str) -> str:
+    """Spell the options that a library message names, such as `train_per_class=5`, as they are typed here."""
+    return OPTION.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}".strip(), message)
 
 
 def tell(notes: Iterable[str]) -> None:

@@ -6,7 +6,10 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """An option, file or component cannot be used. The message names the cause."""
+    """An option, file or component cannot be used. The message names the cause.
+
+    It writes options in backticks, as `folds` or `folds=3`, which the command line shows as its own flags.
+    """
 
 
 class ImageError(InputError):

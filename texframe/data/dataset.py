@@ -78,7 +78,7 @@ class Dataset:
             first = name_of(self.images[missing[0]], missing[0])
             raise InputError(
                 f"{len(missing)} of {len(self)} images have no label, such as {first}; put each in its class's folder, "
-                "list them in a CSV file, or read labels off the file names with --pattern"
+                "list them in a CSV file, or read labels off the file names with `pattern`"
             )
         classes, y = np.unique(np.asarray(self.labels), return_inverse=True)
         if len(classes) < 2:

@@ -86,15 +86,15 @@ def _match_names(pattern: str, names: list[str]) -> tuple[list[str], list[str] |
     try:
         expression = re.compile(pattern)
     except re.error as error:
-        raise InputError(f"--pattern {pattern!r} is not a regular expression: {error}") from None
+        raise InputError(f"`pattern={pattern!r}` is not a regular expression: {error}") from None
     label = "label" if "label" in expression.groupindex else 1
     if not expression.groups or expression.groupindex.get("group") == label:
-        raise InputError(f"--pattern {pattern!r} needs brackets around the label, as in '^([^-]+)-'")
+        raise InputError(f"`pattern={pattern!r}` needs brackets around the label, as in '^([^-]+)-'")
     matches = []
     for name in names:
         match = expression.search(name)
         if not match or not match[label]:
-            raise InputError(f"--pattern {pattern!r} finds no label in the file name {name!r}")
+            raise InputError(f"`pattern={pattern!r}` finds no label in the file name {name!r}")
         matches.append(match)
     groups = [match["group"] for match in matches] if "group" in expression.groupindex else None
     return [match[label] for match in matches], groups

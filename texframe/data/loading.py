@@ -40,7 +40,7 @@ def load_dataset(path: FilePath | None = None, *, pattern: str | None = None) ->
             return read_suite(root) if pattern is None and is_suite(root) else _folder(root, pattern)
         root.stat()
         if pattern is not None:
-            raise InputError(f"--pattern labels the files of a folder, but {root} is a file")
+            raise InputError(f"`pattern` labels the files of a folder, but {root} is a file")
         if root.suffix.lower() in LIST_SUFFIXES:
             return read_list(root)
     except OSError as error:

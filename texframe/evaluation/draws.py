@@ -43,9 +43,9 @@ class Protocol:
     def check(self, has_own_split: bool) -> None:
         check_parameters(self)
         if self.folds and self.train_per_class:
-            raise InputError("--folds and --train-per-class are two ways to evaluate; give one of them")
+            raise InputError("`folds` and `train_per_class` are two ways to evaluate; give one of them")
         if self.folds and has_own_split:
-            raise InputError("--folds does not apply: the dataset has its own training and test images")
+            raise InputError("`folds` does not apply: the dataset has its own training and test images")
 
     def seed_of(self, repeat: int) -> int:
         return (self.seed * 100_003 + repeat) % 2**31
@@ -89,7 +89,7 @@ class Protocol:
         available = len(np.unique(groups))
         folds = self.folds or min(DEFAULT_FOLDS, available)
         if folds > available:
-            raise InputError(f"--folds {folds} is more than the {available} independent images or groups")
+            raise InputError(f"`folds={folds}` is more than the {available} independent images or groups")
         fold_of = deal_folds(y, groups, folds, seed)
         return [Split(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
 
@@ -107,7 +107,7 @@ class Protocol:
                 why = f"its {size} images leave none to test" if size >= wanted else f"it has only {size} images"
                 apart = " outside the training images' groups" if size > wanted else ""
                 raise TooFewImages(
-                    f"class {classes[label]!r} is too small for --train-per-class {wanted}: {why}{apart}"
+                    f"class {classes[label]!r} is too small for `train_per_class={wanted}`: {why}{apart}"
                 )
         return Split(np.sort(np.concatenate(train)), test)
 

@@ -108,7 +108,7 @@ def cell_rows(sample: Sample, layout: Layout, down: Axis, across: Axis) -> Itera
     """The counts of each row of cells, from the top."""
     rows, columns = down.patches(), across.patches()
     if (down.span + 2 * len(rows[0])) * across.cells * layout.n_features > MAX_HELD_VALUES:
-        raise InputError(f"a step of {across.step} needs too much memory for this image and model; use a larger --step")
+        raise InputError(f"a step of {across.step} needs too much memory for this image and model; use a larger `step`")
     counters = [_CellCounter(block, sample, down, across) for block in layout.pattern_blocks]
     for row, cells in enumerate(rows):
         band = np.zeros((len(cells), across.cells, layout.n_features), np.uint32)

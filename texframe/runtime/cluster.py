@@ -22,7 +22,7 @@ def connected(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: install texframe with its dask extra") from None
+        raise InputError("a cluster needs Dask: install texframe with its dask extra") from None
     try:
         client = Client(address, timeout=WAIT_SECONDS)
     except (OSError, ValueError) as error:
