@@ -8,6 +8,7 @@ from PIL import Image
 import texframe
 from texframe import InputError, extract
 from texframe.data.samples import Sample
+from texframe.data.sources import MaskFiles
 from texframe.features import coding
 from texframe.features.copies import Copy
 from texframe.features.extraction import extract_layout, layout_for
@@ -188,3 +189,13 @@ def test_operators_are_told_apart_by_their_parameters_and_not_their_repr():
 
     joined = texframe.Joined([Quiet(radii=1), Quiet(radii=2)])
     np.testing.assert_array_equal(extract([noise(30, 30)], joined), extract([noise(30, 30)], "lbp+lbp:radii=2"))
+
+
+def test_several_masks_of_one_image_add_up(tmp_path):
+    x = np.indices((40, 40))[1]
+    for name, inside in (("a.png", x < 15), ("b.png", x > 25)):
+        Image.fromarray(inside).save(tmp_path / name)
+    both = extract(
+        [noise(40, 40)] * 2, masks=[MaskFiles((tmp_path / "a.png", tmp_path / "b.png")), (x < 15) | (x > 25)]
+    )
+    np.testing.assert_array_equal(*both)

@@ -2,6 +2,7 @@
 
 from texframe import hookimpl
 from texframe.hookspecs import Entries
+from texframe_builtin.readers import FORMATS
 
 
 def _entries(package: str, *rows: tuple[str, str, str]) -> Entries:
@@ -53,17 +54,6 @@ def texframe_classifiers() -> Entries:
 
 @hookimpl
 def texframe_readers() -> Entries:
-    formats = [
-        (".png", "pillow:Png", "PNG"),
-        (".jpg .jpeg .jpe .jfif", "pillow:Jpeg", "JPEG"),
-        (".tif .tiff", "tiff:Tiff", "TIFF"),
-        (".bmp .dib", "pillow:Bmp", "Windows bitmaps"),
-        (".gif", "pillow:Gif", "GIF"),
-        (".webp", "pillow:WebP", "WebP"),
-        (".pgm .ppm .pbm .pnm .pfm", "pillow:Netpbm", "Netpbm"),
-        (".ras .sun", "pillow:SunRaster", "Sun raster"),
-        (".npy", "npy:Npy", "NumPy arrays"),
-    ]
     return _entries(
-        "readers", *((suffix, target, summary) for suffixes, target, summary in formats for suffix in suffixes.split())
+        "readers", *((suffix, target, summary) for suffixes, target, summary in FORMATS for suffix in suffixes.split())
     )

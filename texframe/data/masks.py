@@ -7,10 +7,12 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.pixels import load_pixels
 from texframe.data.reading import Decoded
-from texframe.data.sources import Source
+from texframe.data.sources import MaskFiles, Source
 
 
-def load_mask(source: Source, image: Decoded) -> np.ndarray:
+def load_mask(source: Source | MaskFiles, image: Decoded) -> np.ndarray:
+    if isinstance(source, MaskFiles):
+        return np.logical_or.reduce([load_mask(path, image) for path in source.paths])
     shape = image.pixels.shape[:2]
     name = f"mask {os.fspath(source)}" if isinstance(source, str | os.PathLike) else "mask"
     try:

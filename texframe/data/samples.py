@@ -10,7 +10,7 @@ from texframe.core.errors import ImageError
 from texframe.data.masks import load_mask
 from texframe.data.pixels import intersection, load_pixels
 from texframe.data.reading import Decoded
-from texframe.data.sources import Source
+from texframe.data.sources import Mask, Source
 from texframe.limits import MAX_PIXELS
 
 # Which planes to make of an image: its luma; red, green and blue; or so many bands as they are stored.
@@ -58,12 +58,12 @@ class Sample(NamedTuple):
         return digest.digest()[:16]
 
 
-def load_sample(source: Source, mask: Source | None = None, form: Form = "grey") -> Sample:
+def load_sample(source: Source, mask: Mask = None, form: Form = "grey") -> Sample:
     """Decode an image. Transparent, NaN and infinite pixels join what the mask leaves out."""
     return load_forms(source, mask, (form,))[0]
 
 
-def load_forms(source: Source, mask: Source | None, forms: tuple[Form, ...]) -> list[Sample]:
+def load_forms(source: Source, mask: Mask, forms: tuple[Form, ...]) -> list[Sample]:
     """Decode an image once, for several forms."""
     as_grey = forms == ("grey",)
     is_plain = type(source) is np.ndarray and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES

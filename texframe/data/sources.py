@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -10,9 +11,18 @@ from PIL import Image
 from texframe.core.errors import InputError
 from texframe.runtime.files import FilePath
 
+
+@dataclass(frozen=True)
+class MaskFiles:
+    """Several masks of one image. A pixel is inside if it is inside any."""
+
+    paths: tuple[FilePath, ...]
+
+
 Source = np.ndarray | FilePath
+Mask = Source | MaskFiles | None
 Images = Sequence[Source] | np.ndarray
-Masks = Sequence[Source | None] | np.ndarray | None
+Masks = Sequence[Mask] | np.ndarray | None
 
 
 def is_path(source: object) -> TypeGuard[FilePath]:
@@ -40,7 +50,7 @@ def as_sources(images: Any, what: str = "images") -> Sequence[Any]:
     return images  # type: ignore[return-value]
 
 
-def as_masks(masks: Masks, count: int) -> Sequence[Source | None]:
+def as_masks(masks: Masks, count: int) -> Sequence[Mask]:
     listed = [None] * count if masks is None else as_sources(masks, "masks")
     if len(listed) != count:
         raise InputError(f"there are {count} images but {len(listed)} masks; use None for an image without one")

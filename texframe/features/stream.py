@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from texframe.core.errors import BadImages, InputError
-from texframe.data.sources import Images, Masks, Source, as_masks, is_path, name_of
+from texframe.data.sources import Images, MaskFiles, Masks, Source, as_masks, is_path, name_of
 from texframe.features.describer import Batch, Describer, Table, value_type
 from texframe.features.layout import Layout, identity
 from texframe.features.runs import Item
@@ -62,6 +62,8 @@ def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[l
 
 def _absolute(source: Any) -> Any:
     """Workers have working directories of their own."""
+    if isinstance(source, MaskFiles):
+        return MaskFiles(tuple(map(_absolute, source.paths)))
     return Path(source).absolute() if is_path(source) else source
 
 
