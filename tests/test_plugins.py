@@ -262,3 +262,32 @@ def test_built_ins_use_only_the_public_api_and_the_core_never_imports_them():
     used = {module for module in imported(texframe_builtin) if module.startswith("texframe.")}
     assert used == {"texframe.distances", "texframe.hookspecs", "texframe.limits"}
     assert not any(module.startswith("texframe_") for module in imported(texframe))
+
+
+@dataclass
+class Stored(Quarters):
+    place: str = ""
+    anything: object = None
+
+
+@pytest.mark.parametrize(
+    "text", [r"C:\nets\a", "host:80", "a:b", "a:b=c", "a+b", 'say "x"', '"', " spaced ", "12", "1,2", "none", "a:"]
+)
+def test_any_text_can_be_written_in_a_spec(text, registry):
+    registry.register("operator", "stored", Stored)
+    joined = texframe.Joined([Stored(place=text, anything=text), registry.create("operator", "lbp")])
+    assert registry.create("operator", registry.spec("operator", joined, complete=True)) == joined
+
+
+def test_a_windows_path_needs_no_quotes(registry):
+    registry.register("operator", "stored", Stored)
+    assert registry.create("operator", r"stored:place=C:\nets\a:shift=5") == Stored(5, r"C:\nets\a")
+
+
+@pytest.mark.parametrize("value", [np.ones(3), {"a": 1}, len, ("a+b", "c"), ((1, 2), (3, 4))])
+def test_a_value_that_no_spec_holds_is_not_saved(value, registry, textures, tmp_path):
+    registry.register("operator", "stored", Stored)
+    fitted = texframe.TextureClassifier(Stored(anything=value), registry=registry).fit(textures.images, textures.labels)
+    with pytest.raises(InputError, match=r"cannot hold the \w+ in its parameter anything"):
+        texframe.save_model(fitted, tmp_path / "model")
+    assert not list(tmp_path.iterdir())

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 import re
 import typing
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from texframe.core.errors import InputError
+from texframe.core.fingerprints import fingerprint
+from texframe.core.specs import needs_quotes, quote, unquote
 
 REQUIRED = inspect.Parameter.empty
 WORDS = {"none": None, "true": True, "false": False}
@@ -68,10 +71,37 @@ class Parameter:
     def parse(self, text: str) -> Any:
         """The first reading of the text that the annotation allows."""
         items = tuple(_read_scalar(item.strip()) for item in text.split(","))
-        for value in (items[0], items, text) if len(items) == 1 else (items, text):
+        readings = [items[0], items, text] if len(items) == 1 else [items, text]
+        for value in readings if unquote(text) is None else [unquote(text)]:
             if _fits(value, self.annotation):
                 return value
         raise InputError(f"{self.name} must be {self.expects}, not {text!r}")
+
+    def format(self, value: Any) -> str:
+        """The value as a spec writes it. Text gets quotes where it would otherwise be read as something else."""
+        text = format_value(value)
+        is_text = isinstance(value, str | os.PathLike)
+        return quote(text) if is_text and (needs_quotes(text) or not self._reads_as(text, value)) else text
+
+    def can_write(self, value: Any) -> bool:
+        """Whether a spec can hold the value, as it cannot an array or a function."""
+        text = self.format(value)
+        return (unquote(text) is not None or not needs_quotes(text)) and self._reads_as(text, value)
+
+    def is_default(self, value: Any) -> bool:
+        return value is self.default or self._same(value, self.default)
+
+    def _reads_as(self, text: str, value: Any) -> bool:
+        with suppress(InputError):
+            return self._same(self.parse(text), value)
+        return False
+
+    def _same(self, *values: Any) -> bool:
+        """Where the annotation allows both one value and a list of one, they mean the same."""
+        plain = [_plain(value) for value in values]
+        if self.annotation is not Any:
+            plain = [value if isinstance(value, list) else [value] for value in plain]
+        return len(set(map(fingerprint, plain))) == 1
 
     def check(self, value: Any) -> None:
         if not _fits(value, self.annotation):
@@ -107,6 +137,15 @@ def format_value(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return str(value)
+
+
+def _plain(value: Any) -> Any:
+    """The value in Python's own types, as far as a spec keeps them apart."""
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, Real):
+        return _read_scalar(str(value))
+    return str(value) if isinstance(value, str | os.PathLike) else value
 
 
 def _help(docs: str, name: str) -> str:

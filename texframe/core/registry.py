@@ -9,7 +9,7 @@ from typing import Any
 
 from texframe.core.contracts import Component, Descriptor, Joined, Operator, PatternOperator, Splitter
 from texframe.core.errors import InputError, blame, unknown
-from texframe.core.parameters import REQUIRED, Parameter, check_parameters, format_value, parameters_of
+from texframe.core.parameters import REQUIRED, Parameter, check_parameters, parameters_of
 from texframe.core.specs import NAME, format_spec, parse_spec, split_joined
 from texframe.hookspecs import KINDS, Factory
 
@@ -148,7 +148,8 @@ class Registry:
         Parameters
         ----------
         complete : bool
-            Spell out typed parameters that are at their defaults, so that the spec outlives a change of defaults.
+            Spell out typed parameters that are at their defaults, so that the spec outlives a change of defaults;
+            and refuse a value that would not be read back as it is.
         """
         if _is_none(kind, component):
             return "none"
@@ -217,17 +218,16 @@ def _written(entry: Entry, settings: dict[str, Any], complete: bool) -> str:
     shown = {}
     for name, parameter in entry.parameters.items():
         value = settings.get(name, parameter.default)
-        is_plain = all(isinstance(item, int | float | str | None) for item in _items(value))
-        text = format_value(value)
-        if text != format_value(parameter.default) or (
-            complete and is_plain and text and parameter.annotation is not Any
-        ):
-            shown[name] = value
+        if not parameter.is_default(value):
+            if complete and not parameter.can_write(value):
+                raise InputError(
+                    f"{entry.name}: a spec cannot hold the {type(value).__name__} in its parameter {name}; "
+                    "give numbers, text or a list of them"
+                )
+            shown[name] = parameter.format(value)
+        elif complete and parameter.annotation is not Any and parameter.can_write(value):
+            shown[name] = parameter.format(value)
     return format_spec(entry.name, shown)
-
-
-def _items(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _checked(kind: str, component: Any, name: str) -> Any:

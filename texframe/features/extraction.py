@@ -6,6 +6,7 @@ from texframe.core.contracts import Operator, Splitter
 from texframe.core.discovery import get_registry
 from texframe.core.errors import BadImages
 from texframe.core.registry import Registry
+from texframe.core.specs import component_name
 from texframe.data.sources import Images, Masks, as_sources
 from texframe.features.layout import Layout, check_colour, count_bands
 from texframe.features.norms import check_norm, normalise
@@ -94,7 +95,7 @@ def layout_for(
 
 def names_for(layout: Layout, registry: Registry | None = None, *, by_part: bool = False) -> list[str]:
     labels = [(registry or get_registry()).label("operator", member) for member in layout.operator.members]
-    return layout.feature_names([label.partition("(")[0].partition(":")[0] for label in labels], by_part=by_part)
+    return layout.feature_names([component_name(label) for label in labels], by_part=by_part)
 
 
 def extract_layout(images: Images, masks: Masks, layout: Layout, norm: str) -> tuple[np.ndarray, dict[int, str]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from texframe.core.errors import InputError
 from texframe.core.registry import Registry
-from texframe.core.specs import parse_spec
+from texframe.core.specs import component_name
 
 SCORE_FUNCTIONS = "sklearn.feature_selection."
 
@@ -33,7 +33,7 @@ def load(data: bytes, kind: str, spec: str, registry: Registry) -> Any:
 
 def _trusted_types(data: bytes, kind: str, spec: str, registry: Registry) -> list[str]:
     """Beyond skops's own list: the registered class, and scikit-learn's classes and feature scores."""
-    name = parse_spec(spec)[0].partition("(")[0]
+    name = component_name(spec)
     if name not in registry.names(kind):
         raise InputError(f"the model needs the {kind} {name!r}, which is not installed or registered")
     factory = registry.entry(kind, name).load()

@@ -3,37 +3,21 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from threading import Lock
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from texframe.core.memo import Memo
 from texframe.runtime.threads import thread_count
 
 Value = TypeVar("Value")
 
 
-class _Store:
-    def __init__(self, size: int) -> None:
-        self.size, self.lock = size, Lock()
-        self.slots: dict[Hashable, tuple[Lock, list[Any]]] = {}
-
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        with self.lock:
-            lock, value = self.slots[key] = self.slots.pop(key, (Lock(), []))
-            if len(self.slots) > self.size:
-                del self.slots[next(iter(self.slots))]
-        with lock:
-            if not value:
-                value.append(compute())
-        return value[0]
-
-
-_store: ContextVar[_Store | None] = ContextVar("store", default=None)
+_store: ContextVar[Memo | None] = ContextVar("store", default=None)
 
 
 @contextmanager
 def sharing() -> Iterator[None]:
     """Within the block, `shared` remembers the results that running tasks may still ask for."""
-    token = _store.set(_Store(thread_count() + 1))
+    token = _store.set(Memo(thread_count() + 1))
     try:
         yield
     finally:

@@ -1,0 +1,39 @@
+"""Digests that tell components apart by what they hold. A repr would leave out most of a large array."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+
+def fingerprint(*values: Any) -> str:
+    """Equal for equal numbers, text, arrays, containers and components, in any process."""
+    digest = hashlib.sha256()
+    for piece in _pieces(values):
+        digest.update(piece.encode(errors="surrogatepass") if isinstance(piece, str) else piece)
+    return digest.hexdigest()[:32]
+
+
+def _pieces(value: Any) -> Iterator[str | bytes]:
+    if value is None or isinstance(value, str | bytes | int | float | range):
+        yield f"{value!r},"
+    elif isinstance(value, list | tuple | Mapping):
+        yield f"{type(value).__name__} of {len(value)}:"
+        for item in value.items() if isinstance(value, Mapping) else value:
+            yield from _pieces(item)
+    elif type(value).__module__ == "numpy" and hasattr(value, "dtype") and not isinstance(value, type):
+        yield f"{value.dtype} {value.shape}:"
+        yield from _pieces(value.tolist()) if value.dtype.hasobject else [value.tobytes()]
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield f"{type(value).__module__}.{type(value).__qualname__}"
+        yield from _pieces(value.get_params(deep=False))
+    else:
+        yield _pickled(value)
+
+
+def _pickled(value: Any) -> bytes | str:
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(value)
+    except Exception:  # such as a lock or an open file, which equals only itself
+        return f"object {id(value)}"
