@@ -10,7 +10,7 @@ from skimage.feature import local_binary_pattern
 import texframe
 from benchmarks.harness import costs, faster, race, textures
 from tests import reference
-from texframe.features.coding import count_codes
+from texframe.features.counting import count_codes
 
 METHODS = {"raw": "default", "ri": "ror", "u2": "nri_uniform", "riu2": "uniform"}
 PIXELS = 20_000_000
@@ -110,7 +110,7 @@ def shapes():
         operator = texframe.get_registry().create("operator", spec)
         codes, out = operator.codes(images[0])[0], np.zeros((1, 1, operator.bins[0]), np.uint32)
         whole, floor = race(
-            lambda: texframe.extract(images, spec, n_jobs=1), lambda: count_codes(operator, out, codes, None, None)
+            lambda: texframe.extract(images, spec, n_jobs=1), lambda: count_codes(out, codes, None, None)
         )
         yield costs(f"`{spec}`, 576×576", whole / len(images), "counting alone", floor)
 

@@ -48,7 +48,8 @@ def address(tmp_path_factory):
 
 def test_every_command_gives_the_local_result(address, cli, folders):
     def outputs(*remote):
-        recipes = "--operator lbp --operator clbp --selector none --selector ga --splitter local:n=4 --strategy isr"
+        recipes = "--operator lbp --operator textons:words=4+clbp --selector none --selector ga"
+        recipes += " --splitter local:n=4 --strategy isr"
         rows = cli("compare", "textures", *recipes.split(), "--json", *remote).json
         rows.append(cli("run", "textures", "--save", "model", "--json", *remote).json)
         assert cli("extract", "textures", "-o", "f.npz", *remote).status == 0

@@ -182,7 +182,7 @@ def test_damaged_suite_lists(tmp_path, textures, text, message):
 
 
 def test_the_official_tc12_lists(real_data):
-    from texframe.papers.ga_mdlbp import complete_suite
+    from texframe.papers.ga_mdlbp.study import complete_suite
 
     dataset = load_dataset(real_data / "Outex_lists/Outex_TC_00012")
     assert (len(dataset), complete_suite(dataset)) == (9120, "tc12")

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectKBest
@@ -14,9 +15,11 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import texframe
 from texframe import InputError, TextureClassifier, TextureFeatures
+from texframe.runtime.threads import settings_for_fitting
 from texframe_builtin.operators.lbp import LBP
 from texframe_builtin.splitters.grids import Local
 
@@ -127,3 +130,87 @@ def test_operators_built_by_hand_are_checked_and_take_numpy_numbers(textures):
 def test_measurements_are_no_labels(textures):
     with pytest.raises(InputError, match="classes are needed"):
         TextureClassifier("lbp").fit(textures.images, np.linspace(0, 1, 40))
+
+
+def test_a_fitted_model_owns_its_components(textures, tmp_path):
+    estimators = TextureClassifier(LBP(), splitter=Local(4)), TextureFeatures(LBP(), splitter=Local(4))
+    model, features = estimators[0].fit(textures.images, textures.labels).model_, estimators[1].fit(textures.images)
+    before = model.predict_proba(textures.images), features.transform(textures.images)
+    for estimator in estimators:
+        estimator.set_params(operator__radii=5, splitter__n=9)
+    estimators[0].fit(textures.images, textures.labels)
+    texframe.save_model(model, tmp_path / "model")
+    for kept in (model, texframe.load_model(tmp_path / "model")):
+        np.testing.assert_array_equal(kept.predict_proba(textures.images), before[0])
+    np.testing.assert_array_equal(features.transform(textures.images), before[1])
+
+
+@pytest.mark.parametrize("operator", ["lbp", "lbp+haralick"])
+def test_fit_transform_takes_iterators(operator, textures):
+    masks = [np.indices((80, 80))[0] < 50] * 40
+    np.testing.assert_array_equal(
+        TextureFeatures(operator).fit_transform(iter(textures.images), masks=iter(masks)),
+        TextureFeatures(operator).fit_transform(textures.images, masks=masks),
+    )
+
+
+@pytest.fixture
+def misleading(textures):
+    """Each image's own texture lies under its mask, beside much more of another class's."""
+    images = [np.hstack([textures.images[at], *[textures.images[(at + 10) % 40]] * 3]) for at in range(40)]
+    return images, textures.labels, [np.indices((80, 320))[1] < 80] * 40
+
+
+@pytest.mark.parametrize("estimator", [TextureClassifier("mdlbp"), make_pipeline(TextureFeatures(), SVC(C=100))])
+def test_masks_are_routed_to_the_score(estimator, misleading):
+    images, labels, masks = misleading
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(estimator, images, labels, params={"masks": masks}, error_score="raise").mean() > 0.95
+
+
+def test_what_was_fitted_with_masks_goes_without_only_when_told(misleading, tmp_path, cli, folders):
+    images, labels, masks = misleading
+    with pytest.raises(InputError, match=r"fitted with masks.*enable_metadata_routing"):
+        cross_val_score(TextureClassifier("mdlbp"), images, labels, params={"masks": masks}, error_score="raise")
+    texframe.save_model(TextureClassifier("mdlbp").fit(images, labels, masks=masks), tmp_path / "model")
+    model = texframe.load_model(tmp_path / "model")
+    for use in (model.predict, TextureFeatures().fit(images, masks=masks).transform):
+        with pytest.raises(InputError, match="fitted with masks"):
+            use(images)
+        assert len(use(images, masks=False)) == 40
+    cli("predict", "model", folders).refused("fitted with masks", "--no-masks")
+    assert len(cli("predict", "model", folders, "--no-masks", "--json").json) == 40
+
+
+def test_blas_gets_its_threads_back_after_overlapping_fits():
+    first, second = settings_for_fitting(), settings_for_fitting()
+
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
+
+
+def test_a_pickle_holds_only_its_own_run_time_components(registry, monkeypatch):
+    monkeypatch.setattr("texframe.models.estimators.get_registry", lambda: registry)
+    for name in ("mine", "other"):
+        registry.register("operator", name, lambda: LBP())
+    assert list(TextureClassifier("lbp+mine").__getstate__()["_registered"]) == [("operator", "mine")]
+
+
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_a_generator_seeds_the_fit(generator, textures):
+    first, same, other = (
+        TextureClassifier("lbp", classifier="trees:n_estimators=3", random_state=generator(seed))
+        .fit(textures.images[::2], textures.labels[::2])
+        .predict_proba(textures.images)
+        .tolist()
+        for seed in (0, 0, 1)
+    )
+    assert first == same != other

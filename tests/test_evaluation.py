@@ -13,7 +13,8 @@ from texframe import Dataset, DecisionRule, Protocol, Recipe
 from texframe.evaluation import engine, trials
 from texframe.evaluation.significance import paired_p_value
 from texframe.features import runs
-from texframe.models.fitting import FittedPipeline, Reduction
+from texframe.models.fitted import FittedPipeline, Reduction
+from texframe.models.fitting import Fitting
 from texframe.models.recipe import resolve_all
 from texframe.models.strategies import STRATEGIES, Rows
 from texframe_builtin.operators.lbp import LBP
@@ -80,12 +81,13 @@ def test_duplicates_across_a_given_split_are_counted(textures):
         ),
         Recipe("lbp", selector="ga:preset=paper", classifier="linear-svm"),
         Recipe("var+haralick", selector="percentile:percentile=50", classifier="svm:kernel=rbf"),
+        Recipe("textons:words=8+lbp", copies="0.8x"),
         Recipe(),
     ],
     ids=lambda recipe: f"{recipe.strategy}-{recipe.selector}",
 )
 def test_the_test_images_change_nothing_that_is_fitted(recipe, textures, monkeypatch):
-    fits, rng = spy(monkeypatch, FittedPipeline, "fit"), np.random.default_rng(0)
+    fits, rng = spy(monkeypatch, Fitting, "fit_classifier"), np.random.default_rng(0)
     scrambled = [
         rng.integers(0, 9, (90, 85), np.uint8) if at % 2 else image for at, image in enumerate(textures.images)
     ]
@@ -159,7 +161,7 @@ def test_a_comparison_shares_its_work_and_equals_separate_runs(textures, monkeyp
     splitters, selectors = ("none", "local:n=4"), ("mrmr", "ga", "ga:features=5")
     recipes = [Recipe("lbp:radii=1,2", a, None, b, c) for a in splitters for b in selectors for c in ("svm:C=9", "lda")]
     alone = [texframe.evaluate(textures, recipe, Protocol(2)) for recipe in recipes]
-    decoded, coded = spy(monkeypatch, runs, "load_sample"), spy(monkeypatch, LBP, "codes_on")
+    decoded, coded = spy(monkeypatch, runs, "load_forms"), spy(monkeypatch, LBP, "codes_on")
     matrices = spy(monkeypatch, information, "_objective")
     together = {tuple(each.specs.values()): each for each in texframe.compare(textures, recipes, Protocol(2))}
     assert (len(decoded), sum(canvas.count for (_, canvas, _), _ in coded), len(matrices)) == (40, 40, 2 * 2)

@@ -9,7 +9,7 @@ import texframe
 from texframe import InputError, extract
 from texframe.data.samples import Sample
 from texframe.data.sources import MaskFiles
-from texframe.features import coding
+from texframe.features import code_map
 from texframe.features.copies import Copy
 from texframe.features.extraction import extract_layout, layout_for
 from texframe_builtin.operators.lbp import LBP
@@ -52,7 +52,7 @@ def test_tiles_give_the_result_of_one_piece(splitter, masked, monkeypatch):
     whole = extract([image], ALL, splitter=splitter, masks=masks, norm="none")
     for operator in (texframe.PatternOperator, LBP):
         monkeypatch.setattr(operator, "tile_pixels", 3000)
-    monkeypatch.setattr(coding, "TILE_WIDTH", 70)
+    monkeypatch.setattr(code_map, "TILE_WIDTH", 70)
     np.testing.assert_array_equal(extract([image], ALL, splitter=splitter, masks=masks, norm="none"), whole)
 
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import RidgeClassifier
 
 import texframe
 from texframe import InputError, TextureClassifier, load_model, save_model
 from texframe.data.samples import Sample
 from texframe.features.layout import Layout
-from texframe.features.windows import Axis, SlidingWindow, cell_rows
+from texframe.features.windows import Axis, Scene, SlidingWindow
 from texframe.models import storage
 
 DATA = Path(__file__).with_name("data")
@@ -58,6 +58,11 @@ def as_bytes(array):
         {"operator": "lbp", "splitter": "periodic:n=4", "strategy": "is", "classifier": "svm:kernel=chi2"},
         {"operator": "lbp+haralick", "splitter": "rings", "strategy": "concat", "classifier": "knn:k=3"},
         {"operator": "mrlbp", "selector": "pca:n_components=5", "classifier": "forest:n_estimators=10"},
+        {"operator": "lbp:radii=1,2", "classifier": GradientBoostingClassifier(n_estimators=10)},
+        {
+            "operator": "mdlbp:radii=1,3",
+            "classifier": HistGradientBoostingClassifier(min_samples_leaf=3, max_features=0.1),
+        },
         {"operator": "lbp", "classifier": RidgeClassifier(alpha=0.01)},
     ],
     ids=lambda options: options.get("operator", "default"),
@@ -76,9 +81,11 @@ def test_a_loaded_model_predicts_as_it_did_in_memory(options, textures, tmp_path
     assert predictions == list(fitted.model_.predictions(textures.images, reject=0.2))
     assert loaded.specs == fitted.model_.specs
     assert loaded.score(textures.images, textures.labels) > 0.85
-    assert (predictions[0].score is None) == isinstance(options.get("classifier"), RidgeClassifier) or predictions[
-        0
-    ].unknown
+    known = [prediction for prediction in predictions if not prediction.unknown]
+    assert len(known) > 20
+    assert {prediction.score is None for prediction in known} == {
+        isinstance(options.get("classifier"), RidgeClassifier)
+    }
 
 
 def test_a_new_process_predicts_the_same_without_scikit_learn(model, saved, folders):
@@ -120,7 +127,7 @@ def test_the_file_spells_out_defaults(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, _: manifest.update(version=2), "format 2 is newer"),
+        (lambda manifest, _: manifest.update(version=3), "format 3 is newer"),
         (lambda manifest, _: manifest["recipe"].update(operator="gabor"), "needs the operator 'gabor'"),
         (lambda manifest, _: manifest["recipe"].update(operator="os:system"), "cannot read 'system'"),
         (lambda manifest, _: manifest["recipe"].update(operator="lbp"), "damaged"),
@@ -184,8 +191,8 @@ def test_windows_hold_the_counts_of_their_pixels(spec):
     operator, down, across = texframe.get_registry().create("operator", spec), Axis.of(150, 35, 7), Axis.of(171, 30, 10)
     maps = texframe.code_maps(image, operator, border="ignore")
     sizes = [size for member in operator.members for size in member.bins]
-    job = Sample([image], None), Layout(operator), down, across
-    rows = [values for _, values, _ in filter(None, map(SlidingWindow(*job).push, cell_rows(*job)))]
+    scene = Scene({"grey": Sample([image])}, Layout(operator))
+    rows = [row.values for row in map(SlidingWindow(scene, down, across).push, scene.cell_rows(down, across)) if row]
     assert np.shape(rows) == (18, 16, sum(sizes))
     for top, left in [(0, 0), (17, 15), (8, 5), (9, 0)]:
         areas = [codes[7 * top : 7 * top + 35, 10 * left : 10 * left + 30] for codes in maps]

@@ -16,8 +16,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 
 import texframe
-import texframe_builtin
 from texframe import InputError, testing
+from texframe.cli.scaffold import TEMPLATES
 from texframe.core.discovery import discover
 from texframe.hookspecs import STEPS
 
@@ -184,6 +184,78 @@ class Forgetful(Quarters):
         self.shift = shift + 1
 
 
+class FarSighted(Quarters):
+    tileable = False
+
+    def codes(self, image):
+        return [np.roll(image, -3, axis=0) >> 6]
+
+
+class CentreBlind(Quarters):
+    takes_centre = True
+
+    def codes(self, image, centre=None):
+        return [image >> 6]
+
+
+class CentreConfused(CentreBlind):
+    def codes(self, image, centre=None):
+        return [image >> (6 if centre is None else 7)]
+
+
+class WithoutCentre(Quarters):
+    takes_centre = True
+
+
+class StackMixing(Quarters):
+    takes_stacks, tileable = True, False
+
+    def codes(self, image):
+        return [image > image.mean()]
+
+
+class Unsummable(Quarters):
+    needs_means = True
+
+    def sums(self, image, counted):
+        return [int(image.max())]
+
+    def codes(self, image, means):
+        return [image >> 6]
+
+
+class Homonymous(Quarters):
+    def bin_names(self, histogram):
+        return ["same"] * 4
+
+
+class Secretive(Quarters):
+    def fit(self, samples, labels, seed):
+        self.count_, self.level = len(samples), samples[0].pixels().mean()
+
+    def codes(self, image):
+        return [image > self.level]
+
+
+class Amnesic(Quarters):
+    def fit(self, samples, labels, seed):
+        self.level = 5
+
+
+class MaskIgnoring(texframe.Descriptor):
+    feature_names = ("mean",)
+
+    def describe(self, image, mask):
+        return [image.mean()]
+
+
+class Peeking(texframe.Operator):
+    feature_names = ("mean",)
+
+    def dense_map(self, samples):
+        return texframe.VectorMap(samples, samples[0].planes[0].mean().reshape(1, 1, 1, 1))
+
+
 class Overflowing(texframe.Splitter):
     n_parts = 2
 
@@ -211,6 +283,17 @@ class Moody(SelectKBest):
         ("operator", Global, "not tileable"),
         ("operator", Unpicklable, "cannot be pickled"),
         ("operator", Forgetful, "does not rebuild"),
+        ("operator", FarSighted, "zeros outside a mask change its codes"),
+        ("operator", CentreBlind, "ignores the centre"),
+        ("operator", CentreConfused, "itself as the centre"),
+        ("operator", WithoutCentre, "unexpected keyword argument 'centre'"),
+        ("operator", StackMixing, "depend on the other images"),
+        ("operator", Unsummable, "do not add up"),
+        ("operator", Homonymous, "same name"),
+        ("operator", Secretive, "learns more than"),
+        ("operator", Amnesic, "end in an underscore"),
+        ("operator", MaskIgnoring, "zeros outside a mask for texture"),
+        ("operator", Peeking, "pixels outside a mask change"),
         ("operator", Overflowing, "is no operator"),
         ("splitter", Overflowing, "from 0 to 1"),
         ("splitter", TileBound, "tile's parts differ"),
@@ -230,7 +313,7 @@ def test_a_plain_operator_passes_the_checks(registry):
     testing.check_operator("quarters:shift=7", registry=registry)
 
 
-@pytest.mark.parametrize("kind", STEPS)
+@pytest.mark.parametrize("kind", TEMPLATES)
 def test_a_new_plugin_installs_passes_its_test_and_works_by_name(kind, cli, folders, tmp_path):
     assert cli("new-plugin", "my-idea", "--kind", kind).status == 0
     cli("new-plugin", "my-idea").refused("already exists")
@@ -243,7 +326,10 @@ def test_a_new_plugin_installs_passes_its_test_and_works_by_name(kind, cli, fold
 
     python("pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--target", "site", "./my-idea")
     assert "2 passed" in python("pytest", "my-idea")
-    recipe = ["--operator", "mdlbp", f"--{kind}", "my-idea"]
+    if kind == "reader":
+        assert "my-idea" in python("texframe", "plugins", ".myidea")
+        return
+    recipe = ["--operator", "mdlbp", f"--{TEMPLATES[kind].kind}", "my-idea"]
     assert "my-idea" in python("texframe", "run", "textures", *recipe, "--save", "model", "--report", "r.html")
     assert python("texframe", "predict", "model", "textures/ripples").count("\nripples") >= 9
 
@@ -254,14 +340,63 @@ def test_unusable_plugin_names_write_nothing(cli, tmp_path, arguments):
     assert not list(tmp_path.iterdir())
 
 
-def test_built_ins_use_only_the_public_api_and_the_core_never_imports_them():
-    def imported(package):
-        sources = "".join(path.read_text("utf-8") for path in Path(package.__file__).parent.rglob("*.py"))
-        return set(re.findall(r"^ *(?:from|import) (texframe[\w.]*)", sources, re.MULTILINE))
+def test_the_core_names_no_built_in():
+    """Outside the papers' studies, and examples in messages. import-linter keeps it from importing one."""
+    core, names = Path(texframe.__file__).parent, "|".join(name for _, name in BUILT_IN)
+    sources = [path for path in core.rglob("*.py") if "papers" not in path.parts]
+    assert [
+        path.name for path in sources if re.search(rf'(?<!`)"({names})[":+](?!.*``)', path.read_text("utf-8"))
+    ] == []
 
-    used = {module for module in imported(texframe_builtin) if module.startswith("texframe.")}
-    assert used == {"texframe.distances", "texframe.hookspecs", "texframe.limits"}
-    assert not any(module.startswith("texframe_") for module in imported(texframe))
+
+class Heights(texframe.Reader):
+    def read(self, file):
+        return np.loadtxt(file.path, ndmin=2)
+
+
+def test_a_plugin_adds_a_format(registry, tmp_path, monkeypatch):
+    registry.register("reader", ".heights.txt", Heights)
+    monkeypatch.setattr("texframe.data.reading.get_registry", lambda: registry)
+    np.savetxt(file := tmp_path / "a.Heights.TXT", IMAGE)
+    np.testing.assert_array_equal(texframe.extract(texframe.load_dataset(tmp_path).images), texframe.extract([IMAGE]))
+    for pixels, reason in ((IMAGE.T, "other pixels"), (IMAGE, "half a file")):
+        with pytest.raises(AssertionError, match=reason):
+            testing.check_reader(file, pixels)
+
+
+def test_named_recipes_give_the_choices_that_are_left_open(registry, textures, cli, folders):
+    registry.register("recipe", "quick", texframe.Recipe("ltp", classifier="knn", colour="channels"))
+    specs = texframe.evaluate(textures, texframe.Recipe(classifier="lda", base="quick"), registry=registry).specs
+    assert [specs[name] for name in ("operator", "classifier", "colour", "copies")] == [
+        "ltp",
+        "lda",
+        "channels",
+        "none",
+    ]
+    rows = cli("compare", folders, "--recipe", "patterns", "--recipe", "classic", "--operator", "lbp", "--json").json
+    assert {(row["recipe"], row["operator"], row["classifier"]) for row in rows} == {
+        ("patterns", "lbp", "lda"),
+        ("classic", "lbp", "knn"),
+    }
+    cli("run", folders, "--recipe", "pattern").refused("Did you mean 'patterns'")
+    assert "mrelbp" in cli("plugins", "patterns").out
+
+
+def test_importing_and_using_texframe_changes_no_process_wide_state():
+    script = """
+import warnings, sklearn.svm, sklearn.feature_selection, sklearn.metrics, deap.tools, PIL.Image, tifffile
+def state(): return list(warnings.filters), PIL.Image.MAX_IMAGE_PIXELS
+warnings.simplefilter("error", UserWarning)
+before = state()
+import texframe
+[entry.load() for entry in texframe.get_registry().entries() if entry.package.startswith("texframe ")]
+images = texframe.load_dataset().images[:30]
+for classifier in "svm", "linear-svm":
+    fitted = texframe.TextureClassifier("mrlbp", classifier=classifier, n_jobs=1).fit(images, range(30))
+    assert fitted.score(images, range(30)) == 1
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @dataclass

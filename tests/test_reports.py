@@ -14,7 +14,7 @@ from test_datasets import write_suite
 import texframe
 from texframe.evaluation.engine import Study
 from texframe.models.recipe import resolve_all
-from texframe.papers import large_images
+from texframe.papers.large_images import study as large_images
 from texframe.reports.explanation import telling_patterns
 
 

@@ -4,16 +4,16 @@ Each runs once, at discovery, and returns a mapping from names to entries. An en
 a ``"module:Class"`` string that is imported on first use, or either of those paired with a one-line summary.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pluggy
 
-Factory = Callable[..., Any] | str
+Factory = Any  # a callable, a recipe, or a string that names one
 Entries = Mapping[str, Factory | tuple[Factory, str]]
 
 STEPS = ("operator", "splitter", "selector", "classifier")  # the kinds that a recipe is made of
-KINDS = (*STEPS, "reader")
+KINDS = (*STEPS, "reader", "recipe")
 
 hookspec = pluggy.HookspecMarker("texframe")
 hookimpl = pluggy.HookimplMarker("texframe")
@@ -21,7 +21,7 @@ hookimpl = pluggy.HookimplMarker("texframe")
 
 @hookspec
 def texframe_operators() -> Entries:
-    """Operators, which describe an image: subclasses of ``PatternOperator`` or ``Descriptor``."""
+    """Operators, which describe an image: subclasses of ``PatternOperator``, ``Descriptor`` or ``Operator``."""
     raise NotImplementedError
 
 
@@ -46,4 +46,10 @@ def texframe_classifiers() -> Entries:
 @hookspec
 def texframe_readers() -> Entries:
     """Readers, which decode a file format: subclasses of ``Reader``, each under a suffix such as ``".png"``."""
+    raise NotImplementedError
+
+
+@hookspec
+def texframe_recipes() -> Entries:
+    """Named recipes: each a ``Recipe``, or a function that returns one."""
     raise NotImplementedError

@@ -19,11 +19,14 @@ def check_pixels(height: int, width: int, bands: int = 1) -> None:
         raise ImageError(f"{width}×{height} pixels{in_bands} is over the limit of {MAX_PIXELS:,} pixels an image")
 
 
+def check_side(shape: Sequence[int], side: int) -> None:
+    if min(shape) < side:
+        raise ImageError(f"{shape[1]}×{shape[0]} pixels is smaller than the operator, which needs {side}×{side}")
+
+
 def code_shape(shape: Sequence[int], margin: int) -> tuple[int, int]:
     """The height and width of an image's code maps, of which there must be some."""
-    if min(shape) <= 2 * margin:
-        side = 2 * margin + 1
-        raise ImageError(f"{shape[1]}×{shape[0]} pixels is smaller than the operator, which needs {side}×{side}")
+    check_side(shape, 2 * margin + 1)
     return shape[0] - 2 * margin, shape[1] - 2 * margin
 
 

@@ -57,3 +57,12 @@ def texframe_readers() -> Entries:
     return _entries(
         "readers", *((suffix, target, summary) for suffixes, target, summary in FORMATS for suffix in suffixes.split())
     )
+
+
+@hookimpl
+def texframe_recipes() -> Entries:
+    return {
+        "patterns": (f"{__name__}.recipes:PATTERNS", "The most accurate recipe of local patterns; the default"),
+        "plain": (f"{__name__}.recipes:PLAIN", "One operator and an SVM; the default once an operator is given"),
+        "classic": (f"{__name__}.recipes:CLASSIC", "LBP and the nearest neighbour, the baseline of most papers"),
+    }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -35,16 +35,21 @@ def open_data(
     return dataset
 
 
+def _recipe(choices: dict[str, Any]) -> texframe.Recipe:
+    return texframe.Recipe(base=choices.pop("recipe", None), **choices)
+
+
 def run(
     context: typer.Context,
     data: o.OptionalData = None,
+    recipe: Annotated[str | None, o.choice("recipe")] = None,
     operator: Annotated[str | None, o.choice("operator")] = None,
     splitter: Annotated[str | None, o.choice("splitter")] = None,
     strategy: Annotated[str | None, o.choice("strategy")] = None,
     selector: Annotated[str | None, o.choice("selector")] = None,
     classifier: Annotated[str | None, o.choice("classifier")] = None,
     norm: Annotated[str | None, o.choice("norm")] = None,
-    colour: Annotated[str, o.choice("colour")] = "grey",
+    colour: Annotated[str | None, o.choice("colour")] = None,
     copies: Annotated[str | None, o.choice("copies")] = None,
     test: o.Test = None,
     problem: o.Problem = None,
@@ -63,8 +68,8 @@ def run(
 ) -> None:
     """Measure how well a recipe classifies labelled images.
 
-    With no --operator, the most accurate recipe that we know is used. With one, the other steps are plain: no splitter,
-    no selector and `svm`.
+    With no --operator, the most accurate recipe that we know is used. With one, and no --recipe, the other steps are
+    plain: no splitter, no selector and an SVM.
     """
     from texframe.evaluation.engine import Study
     from texframe.models.recipe import resolve_all
@@ -76,9 +81,8 @@ def run(
         texframe.Protocol(folds, train_per_class, repeats, seed),
     )
     dataset = open_data(data, pattern, protocol, test, problem)
-    recipe = texframe.Recipe(**{name: context.params[name] for name in o.CHOICES})
     with working(jobs, scheduler):
-        (pipeline,) = resolve_all([recipe], dataset.images)
+        (pipeline,) = resolve_all([_recipe({name: context.params[name] for name in o.CHOICES})], dataset.images)
         if strategy not in (None, "none") and pipeline.splitter is None:
             raise InputError(f"--strategy {strategy} needs a --splitter, such as local:n=9")
         if save:
@@ -90,14 +94,16 @@ def run(
         if save:
             texframe.save_model(study.model(protocol), save)
             note(f"saved the model as {save}")
-    outputs.write_report(
-        f"Textures of {dataset.name}", dataset.notes + study.notes, lambda sections: sections.of_result(study, result)
-    )
+    if outputs.wants_page:
+        from texframe.reports.sections import of_result
+
+        outputs.write_page(f"Textures of {dataset.name}", dataset.notes + study.notes, lambda: of_result(study, result))
 
 
 def compare(
     context: typer.Context,
     data: o.OptionalData = None,
+    recipe: Annotated[list[str] | None, o.choice("recipe")] = None,
     operator: Annotated[list[str] | None, o.choice("operator")] = None,
     splitter: Annotated[list[str] | None, o.choice("splitter")] = None,
     strategy: Annotated[list[str] | None, o.choice("strategy")] = None,
@@ -138,7 +144,7 @@ def compare(
     ]
     dataset = open_data(data, pattern, protocols[0], test, problem)
     given = {name: values for name in o.CHOICES if (values := context.params[name])}
-    recipes = [texframe.Recipe(**dict(zip(given, values, strict=True))) for values in product(*given.values())]
+    recipes = [_recipe(dict(zip(given, values, strict=True))) for values in product(*given.values())]
     with working(jobs, scheduler):
         study = Study(dataset, resolve_all(recipes, dataset.images), skip_bad=skip_bad, journal=journal_folder())
         plans = [(protocol, study.draws(protocol)) for protocol in protocols]
@@ -147,9 +153,10 @@ def compare(
     rows = [result.to_dict() for results in rankings for result in results]
     print_json(rows) if json else show(*map(tables.ranking, rankings))
     outputs.write_rows(rows)
-    outputs.write_report(
-        f"A comparison on {dataset.name}",
-        dataset.notes + study.notes,
-        lambda sections: sections.of_comparison(study, rankings),
-    )
+    if outputs.wants_page:
+        from texframe.reports.sections import of_comparison
+
+        outputs.write_page(
+            f"A comparison on {dataset.name}", dataset.notes + study.notes, lambda: of_comparison(study, rankings)
+        )
     study.finish()

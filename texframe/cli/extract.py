@@ -14,7 +14,7 @@ from texframe.runtime.files import whole_file, write_csv
 def extract(
     data: o.Data,
     output: Annotated[Path, o.option(o.OUTPUT, "A .npz or .csv file.", "--output", "-o")],
-    operator: Annotated[str, o.choice("operator")] = "mdlbp",
+    operator: Annotated[str | None, o.choice("operator")] = None,
     splitter: Annotated[str, o.choice("splitter")] = "none",
     norm: Annotated[str, o.choice("norm")] = "hellinger",
     colour: Annotated[str, o.choice("colour")] = "grey",

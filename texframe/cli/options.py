@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from texframe.hookspecs import STEPS
+from texframe.hookspecs import KINDS
 
 RECIPE, EVALUATION, OUTPUT, WORK = "Recipe", "Data and evaluation", "Output", "Resources"
 CHOICES = {
+    "recipe": "A named recipe, whose parts the other options replace. By default patterns; with --operator, plain.",
     "operator": "What describes an image, as name:key=value; join several with +. See `texframe plugins`.",
     "splitter": "Splits each image into parts, such as local:n=9; or none.",
     "strategy": "How parts are used: mean, is, isr, es, ts, tsr or concat.",
@@ -33,11 +34,11 @@ def completer(*kinds: str) -> Callable[[str], list[str]]:
 
 def choice(name: str) -> Any:
     flags = [f"--{name}", *["--color"] * (name == "colour")]
-    completion = completer(name) if name in STEPS else None
+    completion = completer(name) if name in KINDS else None
     return typer.Option(
         *flags,
         help=CHOICES[name],
-        metavar="SPEC" if completion else "TEXT",
+        metavar="NAME" if name == "recipe" else "SPEC" if completion else "TEXT",
         autocompletion=completion,
         rich_help_panel=RECIPE,
     )

@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -82,21 +81,18 @@ class StudyOutputs:
             columns = [*first, *CHOICES, "train_per_class", "seed", *CSV_SCORES]
             write_csv(self.output, columns, ([row[column] for column in columns] for row in rows))
 
-    def write_report(self, title: str, notes: list[str], choose: Callable[[ModuleType], list[Section]]) -> None:
-        """``choose`` gets the module of sections, whose import is too slow to make unasked."""
-        if not self.report and not self.figures:
-            return
-        from texframe.reports import sections
+    @property
+    def wants_page(self) -> bool:
+        """The modules that draw are too slow to import unasked."""
+        return bool(self.report or self.figures)
+
+    def write_page(self, title: str, notes: list[str], sections: Callable[[], list[Section]]) -> None:
         from texframe.reports.page import Page
         from texframe.reports.style import styled
 
+        command, notes = shlex.join(["texframe", *self.arguments]), [*map(with_flags, dict.fromkeys(notes))]
         with styled():
-            page = Page(
-                title,
-                shlex.join(["texframe", *self.arguments]),
-                [*map(with_flags, dict.fromkeys(notes))],
-                choose(sections),
-            )
+            page = Page(title, command, notes, sections())
             if self.report:
                 page.write(self.report)
             if self.figures:

@@ -7,13 +7,16 @@ from typing import Annotated, Any
 import typer
 
 from texframe.cli import options as o
+from texframe.cli.scaffold import TEMPLATES
 from texframe.cli.terminal import note, print_json, show
 from texframe.core.discovery import get_registry
 from texframe.core.errors import unknown
 from texframe.core.parameters import REQUIRED, format_value
 from texframe.core.registry import Entry
-from texframe.hookspecs import KINDS, STEPS
+from texframe.hookspecs import KINDS
 from texframe.reports.text import TextTable
+
+FACTS = ("kind", "name", "package", "summary")
 
 
 def plugins(
@@ -31,11 +34,8 @@ def plugins(
     for error in registry.load_errors:
         note(error, "Problem")
     if name is None:
-        rows = [
-            {"kind": each.kind, "name": each.name, "package": each.package, "summary": each.summary} for each in entries
-        ]
-        table = TextTable("", ["Kind", "Name", "Package", "Summary"], [list(row.values()) for row in rows])
-        print_json(rows) if json else show(table)
+        rows = [{key: getattr(entry, key) for key in FACTS} for entry in entries]
+        print_json(rows) if json else show(_listing(entries))
     elif not entries:
         raise unknown("component", name, (entry.name for entry in registry.entries()))
     elif json:
@@ -49,6 +49,18 @@ def plugins(
             show(facts, TextTable("", ["Parameter", "Type", "Default", "Meaning"], parameters))
 
 
+def _listing(entries: list[Entry]) -> TextTable:
+    """The suffixes of one reader share a row."""
+    alike: dict[object, list[Entry]] = {}
+    for entry in entries:
+        alike.setdefault((entry.package, entry.factory) if entry.kind == "reader" else id(entry), []).append(entry)
+    rows = [
+        [same[0].kind, " ".join(each.name for each in same), same[0].package, same[0].summary]
+        for same in alike.values()
+    ]
+    return TextTable("", [key.capitalize() for key in FACTS], rows)
+
+
 def _details(entry: Entry) -> dict[str, Any]:
     parameters = [
         {
@@ -59,6 +71,9 @@ def _details(entry: Entry) -> dict[str, Any]:
         }
         for each in entry.parameters.values()
     ]
+    if entry.kind == "recipe":
+        choices = entry.create({}).resolve().specs.items()
+        parameters = [{"name": key, "type": "text", "default": spec, "help": o.CHOICES[key]} for key, spec in choices]
     summary = (inspect.getdoc(entry.load()) or "").partition("\n")[0] or entry.summary
     return {
         "name": entry.name,
@@ -71,11 +86,13 @@ def _details(entry: Entry) -> dict[str, Any]:
 
 def new_plugin(
     name: Annotated[str, typer.Argument(help="The component's name, and the new folder's.", metavar="NAME")],
-    kind: Annotated[str, typer.Option(help=", ".join(STEPS) + ".", autocompletion=lambda: list(STEPS))] = "operator",
+    kind: Annotated[
+        str, typer.Option(help=", ".join(TEMPLATES) + ".", autocompletion=lambda: list(TEMPLATES))
+    ] = "operator",
 ) -> None:
     """Start a plugin: an installable package with one component and its test."""
     from texframe.cli.scaffold.writer import write_plugin
 
     folder = write_plugin(name, kind, Path())
-    steps = [f'pip install -e "./{folder}[test]"', f"pytest {folder}", f"texframe run --{kind} {name}"]
+    steps = [f'pip install -e "./{folder}[test]"', f"pytest {folder}", TEMPLATES[kind].command(name)]
     print(f"Wrote the folder {folder}. To try it:", *steps, sep="\n  ")

@@ -22,6 +22,9 @@ def predict(
     model: o.ModelFile,
     images: Annotated[list[Path], typer.Argument(help="Image files, folders or CSV lists.", metavar="IMAGES...")],
     reject: o.Reject = None,
+    masks: Annotated[
+        bool | None, typer.Option("--masks/--no-masks", help="A model that was fitted with masks needs one of these.")
+    ] = None,
     output: o.Csv = None,
     json: o.Json = False,
     jobs: o.Jobs = None,
@@ -35,12 +38,14 @@ def predict(
     check_outputs(output, inputs=[model, *images])
     if output and json:
         raise InputError("give --json or --output, not both")
-    fitted, (paths, masks), failed = texframe.load_model(model), _gather(images), []
+    fitted, (paths, listed), failed = texframe.load_model(model), _gather(images), []
+    if fitted.needs_masks and masks is not False and not any(listed):
+        raise InputError(f"{model} was fitted with masks; list them in a mask column, or give --no-masks to go without")
     if reject is not None:
         fitted.novelty.threshold(reject)  # a bad rate fails before any output
 
     def rows() -> Iterator[dict[str, Any]]:
-        for prediction in fitted.predictions(paths, masks=masks, reject=reject):
+        for prediction in fitted.predictions(paths, masks=False if masks is False else listed, reject=reject):
             if prediction.error:
                 failed.append(f"{prediction.path}: {prediction.error}")
             row = prediction._asdict()

@@ -33,8 +33,8 @@ def ga_mdlbp(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Doshi and Schaefer: MD-LBP with genetic feature selection."""
-    from texframe.papers.ga_mdlbp import reproduce
-    from texframe.reports import tables
+    from texframe.papers.ga_mdlbp import tables
+    from texframe.papers.ga_mdlbp.study import reproduce
 
     outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed)
     dataset = open_data(data, pattern, protocol, problem=problem)
@@ -46,9 +46,10 @@ def ga_mdlbp(
         tables.paper_table(found), tables.feature_curve(found)
     )
     outputs.write_rows([row | {"series": series} for series in rows for row in rows[series]], "series", "published")
-    outputs.write_report(
-        "MD-LBP with genetic selection", dataset.notes + found.study.notes, lambda sections: sections.of_ga_mdlbp(found)
-    )
+    if outputs.wants_page:
+        from texframe.papers.ga_mdlbp.page import sections
+
+        outputs.write_page("MD-LBP with genetic selection", dataset.notes + found.study.notes, lambda: sections(found))
     found.study.finish()
 
 
@@ -85,8 +86,8 @@ def large_images(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Gadermayr and Uhl: splitting large images into parts."""
-    from texframe.papers.large_images import BRIEF, Design, pipelines_for, reproduce
-    from texframe.reports import tables
+    from texframe.papers.large_images import tables
+    from texframe.papers.large_images.study import BRIEF, Design, pipelines_for, reproduce
 
     outputs, dataset = StudyOutputs.checked(context), open_data(data, pattern, texframe.Protocol(seed=seed))
     axes = {
@@ -109,9 +110,10 @@ def large_images(
     rows = curves.rows()
     print_json(rows) if json else show(*tables.curve_tables(curves))
     outputs.write_rows(rows)
-    outputs.write_report(
-        f"Splitting the images of {dataset.name}",
-        dataset.notes + curves.study.notes,
-        lambda sections: sections.of_large_images(curves),
-    )
+    if outputs.wants_page:
+        from texframe.papers.large_images.page import sections
+
+        outputs.write_page(
+            f"Splitting the images of {dataset.name}", dataset.notes + curves.study.notes, lambda: sections(curves)
+        )
     curves.study.finish()

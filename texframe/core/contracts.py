@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
-from texframe.core.errors import unknown
+from texframe.core.errors import InputError, unknown
+from texframe.core.fingerprints import fingerprint
+from texframe.core.memo import Memo
 from texframe.core.parameters import check_parameters, parameters_of
 
 if TYPE_CHECKING:
     from numpy import ndarray
 
+    from texframe.data.samples import Sample
+    from texframe.features.dense_maps import DenseMap
+
+_loaded = Memo(8)  # bounded, since a search over parameters may load many networks
+
 
 class Component:
-    """Base of operators and splitters. The constructor's typed arguments are the parameters; it only stores them."""
+    """Base of operators, splitters and readers. Its parameters are the typed arguments that its constructor stores."""
 
     def validate(self) -> None:
         """Raise `InputError` for bad parameters. Extend it for rules that annotations cannot state."""
@@ -37,12 +44,89 @@ class Component:
 
 
 class Operator(Component):
-    """Base of `PatternOperator`, `Descriptor` and `Joined`."""
+    """Turns samples into a dense map, which texframe pools into vectors for images, parts, masks and windows.
+
+    `PatternOperator` and `Descriptor` are the two easy ways to write one. For a vector in each cell of a grid, as a
+    network or a filter bank gives, define ``feature_names`` and a `dense_map` that returns a `VectorMap`.
+
+    Attributes
+    ----------
+    feature_names : sequence of str
+        They depend on the parameters alone, not on what is loaded or learned.
+    takes : {"grey", "rgb"}
+        The planes of its samples: one, which under a colour option is each band in turn; or red, green and blue,
+        whatever that option says.
+    takes_centre : bool
+        True supports opponent colour: a grey sample may have a second plane, which holds the centre pixels.
+    batch_pixels : int
+        The most pixels to give it at once. At 0, it gets one sample at a time.
+    histogram_bins : sequence of int
+        If its features are counts, the length of each histogram. Counts are normalised, and other features scaled.
+    least_side : int
+        The side of the smallest image that it can describe.
+    weights_hash : str
+        Identifies what `load` reads. A saved model refuses to run with another.
+    """
+
+    feature_names: Any
+    takes: Literal["grey", "rgb"] = "grey"
+    takes_centre = False
+    batch_pixels: Any = 0
+    histogram_bins: Any = ()
+    least_side: Any = 1
+    weights_hash: Any = ""
+
+    def dense_map(self, samples: Sequence[Sample]) -> DenseMap:
+        """One map of all the samples, which have one size and type. A sample with a mask comes alone."""
+        raise NotImplementedError
+
+    def load(self) -> Any:
+        """Define it to read or build something slow, such as a network, and use the result through `loaded`."""
+        raise NotImplementedError
+
+    def loaded(self) -> Any:
+        """What `load` returns. It runs once in each process for equal parameters, and is never pickled."""
+        key: Any = type(self), fingerprint(self.get_params(), self.learned_arrays)
+        return _loaded.get(key, self.load)
+
+    def fit(self, samples: Sequence[Sample], labels: ndarray, seed: int) -> Any:
+        """Define it to learn from training images. It is called on a copy of the operator, once for each draw.
+
+        Keep what it learns as arrays of numbers, in attributes whose names end in an underscore.
+
+        Parameters
+        ----------
+        samples : sequence of Sample
+            Each is decoded when it is asked for.
+        labels : ndarray
+            The samples' classes, numbered from 0; all 0 where there are none.
+        seed : int
+        """
+        raise NotImplementedError
 
     @property
-    def members(self) -> Sequence[PatternOperator | Descriptor]:
+    def has_fit(self) -> bool:
+        return type(self).fit is not Operator.fit
+
+    @property
+    def learned_arrays(self) -> dict[str, ndarray]:
+        """What `fit` learned, by attribute."""
+        names = sorted(vars(self)) if self.has_fit else []
+        return {name: getattr(self, name) for name in names if name.endswith("_") and not name.startswith("_")}
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of its class, parameters, weights and what it learned: equal only where features are equal."""
+        return fingerprint([(member, member.weights_hash, member.learned_arrays) for member in self.members])
+
+    @property
+    def members(self) -> Sequence[Operator]:
         """The single operators that make up this one."""
-        return [self]  # type: ignore[list-item]
+        return [self]
+
+    def feature_pattern(self, feature: int) -> Sequence[Circle]:
+        """How reports draw a feature; empty if they cannot."""
+        return []
 
 
 class Circle(NamedTuple):
@@ -52,96 +136,13 @@ class Circle(NamedTuple):
     shades: Sequence[float] | None
 
 
-class PatternOperator(Operator):
-    """An operator that gives each pixel a code. texframe counts the codes into histograms.
+class Curve(NamedTuple):
+    """A plot for the report, which a selector gives as ``curve_``: named lines, with a value for each step from 0."""
 
-    Define ``margin``, ``bins`` and ``codes``; the rest is optional.
-
-    Attributes
-    ----------
-    margin : int
-        The pixels at each edge that get no code.
-    bins : sequence of int
-        The length of each histogram.
-    tileable : bool
-        True promises that a code depends only on pixels within ``reach`` and on ``means``. Large images are then
-        coded in tiles, on all cores.
-    needs_means : bool
-        True asks for a first pass through `sums`. ``codes`` then gets ``means=``: those sums over the whole image,
-        divided by the number of counted pixels.
-    takes_centre : bool
-        True supports opponent colour: ``codes`` and `sums` may get ``centre=``, the channel of the centre pixels.
-    takes_stacks : bool
-        True lets ``codes`` get several whole images at once, without ``means``, and return maps with the same first
-        axis. For a compiled operator, that spreads the cost of each call.
-    tile_pixels : int
-        The most pixels in a tile or a stack. The default suits working arrays of doubles and a 1 MB cache.
-    """
-
-    margin: Any
-    bins: Any
-    needs_means: Any = False
-    tileable = takes_centre = takes_stacks = False
-    tile_pixels = 360_000
-
-    @property
-    def reach(self) -> int:
-        """How far from a pixel its code looks: more than ``margin`` if the operator pads the image to filter it."""
-        return self.margin
-
-    def codes(self, image: ndarray) -> Sequence[ndarray]:
-        """Code a grey image.
-
-        Parameters
-        ----------
-        image : ndarray of shape (height, width)
-            Any integer or floating-point type. Do not write to it.
-
-        Returns
-        -------
-        sequence of ndarray
-            For each histogram, integers from 0 to its length − 1, of shape (height − 2·margin, width − 2·margin).
-        """
-        raise NotImplementedError
-
-    def sums(self, image: ndarray, counted: ndarray | None) -> Sequence[Any]:
-        """The first pass, for operators with ``needs_means``: totals over the counted pixels.
-
-        ``counted`` is a boolean array of the code maps' shape, or None where every pixel counts.
-        """
-        raise NotImplementedError
-
-    def bin_names(self, histogram: int) -> Sequence[str]:
-        """A name for each bin of one histogram."""
-        prefix = f"h{histogram}_" if len(self.bins) > 1 else ""
-        return [f"{prefix}code{code}" for code in range(self.bins[histogram])]
-
-    def pattern(self, histogram: int, code: int) -> Sequence[Circle]:
-        """How reports draw a bin; empty if they cannot."""
-        return []
-
-
-class Descriptor(Operator):
-    """An operator that returns its own vector, such as Gabor energies. Define ``feature_names`` and ``describe``."""
-
-    feature_names: Any
-
-    def describe(self, image: ndarray, mask: ndarray | None) -> ndarray:
-        """Describe a grey image, or the box around one of its parts.
-
-        Parameters
-        ----------
-        image : ndarray of shape (height, width)
-            Pixels outside the mask are zero.
-        mask : ndarray of bool or None
-            The pixels to describe, if not all.
-
-        Returns
-        -------
-        ndarray
-            One finite number for each of ``feature_names``.
-        """
-        raise NotImplementedError
+    title: str
+    x_label: str
+    y_label: str
+    lines: dict[str, list[float]]
 
 
 @dataclass
@@ -151,26 +152,24 @@ class Joined(Operator):
     Parameters
     ----------
     operators : sequence of Operator
-        Each keeps its own margin.
+        Each keeps its own margin and its own kind of input.
     """
 
     operators: Sequence[Operator]
 
     @property
-    def members(self) -> Sequence[PatternOperator | Descriptor]:
+    def members(self) -> Sequence[Operator]:
         return [member for operator in self.operators for member in operator.members]
 
     def validate(self) -> None:
         for operator in self.operators:
+            if not isinstance(operator, Operator):
+                raise InputError(f"{operator!r} is no operator: it must be an instance of texframe.Operator")
             operator.validate()
-
-    def codes(self, image: ndarray) -> list[ndarray]:
-        """The code maps of every pattern operator among the members."""
-        return [codes for each in self.members if isinstance(each, PatternOperator) for codes in each.codes(image)]
 
 
 class Splitter(Component):
-    """Deals the pixels of a code map into parts. Define ``n_parts`` and ``assign``."""
+    """Deals the pixels of a dense map into parts. Define ``n_parts`` and ``assign``."""
 
     n_parts: Any
 
@@ -182,7 +181,7 @@ class Splitter(Component):
         y, x : ndarray of shape (rows, 1) and (1, columns)
             The positions asked about: a large map comes a tile at a time.
         shape : (int, int)
-            The height and width of the whole code map.
+            The height and width of the whole map.
 
         Returns
         -------

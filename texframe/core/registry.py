@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from texframe.core.contracts import Component, Descriptor, Joined, Operator, PatternOperator, Splitter
+from texframe.core.contracts import Component, Joined, Operator, Splitter
 from texframe.core.errors import InputError, blame, unknown
 from texframe.core.parameters import REQUIRED, Parameter, check_parameters, parameters_of
 from texframe.core.specs import NAME, format_spec, parse_spec, split_joined
@@ -15,8 +15,13 @@ from texframe.hookspecs import KINDS, Factory
 
 AT_RUN_TIME = "this program"
 OPTIONAL_KINDS = ("splitter", "selector")
-BASES: dict[str, tuple[type, ...]] = {"operator": (PatternOperator, Descriptor), "splitter": (Splitter,)}
-METHODS = {"selector": ("fit", "transform"), "classifier": ("fit", "predict"), "reader": ("recognises", "read")}
+BASES: dict[str, type] = {"operator": Operator, "splitter": Splitter}
+METHODS = {
+    "selector": ("fit", "transform"),
+    "classifier": ("fit", "predict"),
+    "reader": ("recognises", "read"),
+    "recipe": ("resolve",),
+}
 SUFFIX = re.compile(r"(\.[a-z0-9]+)+")
 
 
@@ -31,10 +36,9 @@ class Entry:
     package: str
 
     def load(self) -> Callable[..., Any]:
-        if not isinstance(self.factory, str):
-            return self.factory
         with blame(f"importing {self.kind} {self.name!r} from {self.package}"):
-            return pkgutil.resolve_name(self.factory)
+            factory = pkgutil.resolve_name(self.factory) if isinstance(self.factory, str) else self.factory
+        return factory if callable(factory) else lambda: factory
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -71,7 +75,7 @@ class Registry:
 
         Parameters
         ----------
-        kind : {"operator", "splitter", "selector", "classifier", "reader"}
+        kind : {"operator", "splitter", "selector", "classifier", "reader", "recipe"}
         name : str
             Letters, digits, ``-`` and ``_``. A reader's name is a suffix, such as ``".png"``.
         factory : callable or "module:Class"
@@ -84,7 +88,7 @@ class Registry:
             Take over a name that is in use, as when a notebook cell runs again.
         """
         _check_name(kind, name)
-        if not callable(factory) and not isinstance(factory, str):
+        if not callable(factory) and not isinstance(factory, str) and kind != "recipe":
             raise InputError(f"{kind} {name!r} needs a class or a 'module:Class' string, not {factory!r}")
         rivals = [] if replace else self._of(kind).get(name, [])
         if rivals and not package:
@@ -232,10 +236,8 @@ def _written(entry: Entry, settings: dict[str, Any], complete: bool) -> str:
 
 def _checked(kind: str, component: Any, name: str) -> Any:
     if kind in BASES:
-        members = component.members if kind == "operator" and isinstance(component, Joined) else [component]
-        if not all(isinstance(member, BASES[kind]) for member in members):
-            bases = " or ".join(f"texframe.{base.__name__}" for base in BASES[kind])
-            raise InputError(f"{name} is no {kind}: it must be an instance of {bases}")
+        if not isinstance(component, BASES[kind]):
+            raise InputError(f"{name} is no {kind}: it must be an instance of texframe.{BASES[kind].__name__}")
     elif not all(hasattr(component, method) for method in METHODS[kind]):
         raise InputError(f"{name} is no {kind}: it needs the methods {' and '.join(METHODS[kind])}")
     try:

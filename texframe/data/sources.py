@@ -3,7 +3,8 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from pathlib import Path
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -23,6 +24,7 @@ Source = np.ndarray | FilePath
 Mask = Source | MaskFiles | None
 Images = Sequence[Source] | np.ndarray
 Masks = Sequence[Mask] | np.ndarray | None
+MasksOrFalse = Masks | Literal[False]
 
 
 def is_path(source: object) -> TypeGuard[FilePath]:
@@ -55,3 +57,20 @@ def as_masks(masks: Masks, count: int) -> Sequence[Mask]:
     if len(listed) != count:
         raise InputError(f"there are {count} images but {len(listed)} masks; use None for an image without one")
     return listed
+
+
+def masks_to_use(masks: MasksOrFalse, fitted_with_masks: bool) -> Masks:
+    """What was fitted on the inside of masks goes without them only when it is told to, by False."""
+    if masks is None and fitted_with_masks:
+        raise InputError(
+            "it was fitted with masks, and would misjudge whole images; give `masks`, or `masks=False` to go without. "
+            "scikit-learn passes masks on to score only after sklearn.set_config(enable_metadata_routing=True)"
+        )
+    return None if masks is False else masks
+
+
+def absolute(source: Any) -> Any:
+    """An image or a mask as a worker can find it, whose working directory is its own."""
+    if isinstance(source, MaskFiles):
+        return MaskFiles(tuple(map(absolute, source.paths)))
+    return Path(source).absolute() if is_path(source) else source

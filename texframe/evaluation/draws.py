@@ -9,7 +9,7 @@ import numpy as np
 from texframe.core.errors import InputError
 from texframe.core.parameters import Between, check_parameters
 from texframe.data.dataset import Split
-from texframe.models.folds import deal_folds, groups_by_class
+from texframe.models.folds import deal_folds, groups_by_class, seed_of
 
 DEFAULT_FOLDS = 5
 
@@ -47,9 +47,6 @@ class Protocol:
         if self.folds and has_own_split:
             raise InputError("`folds` does not apply: the dataset has its own training and test images")
 
-    def seed_of(self, repeat: int) -> int:
-        return (self.seed * 100_003 + repeat) % 2**31
-
     def draws(
         self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], problems: dict[str, Split]
     ) -> list[Draw]:
@@ -57,7 +54,7 @@ class Protocol:
         self.check(bool(problems))
         draws = []
         for repeat in range(self.repeats):
-            seed = self.seed_of(repeat)
+            seed = seed_of(self.seed, repeat)
             if problems:
                 for name, (train, test) in problems.items():
                     if self.train_per_class:

@@ -14,16 +14,17 @@ from texframe.evaluation.journal import Journal
 from texframe.evaluation.result import Outcome, Result
 from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
-from texframe.features.copies import MIN_SIDE
-from texframe.features.stream import describe_all
-from texframe.models.folds import linked_groups
+from texframe.models.folds import seed_of
+from texframe.models.labelled import describe_dataset
 from texframe.models.model import Model
-from texframe.models.recipe import Pipeline, Recipe, resolve_all
-from texframe.models.training import LabelledFeatures, train_model
+from texframe.models.pipeline import Pipeline
+from texframe.models.recipe import Recipe, resolve_all
+from texframe.models.training import train_model
+from texframe.runtime.cluster import distributed_map, on_cluster
 from texframe.runtime.files import FilePath
 from texframe.runtime.progress import stage
 from texframe.runtime.sharing import sharing
-from texframe.runtime.threads import distributed_map, on_cluster, single_threaded_blas, using_threads
+from texframe.runtime.threads import settings_for_fitting, using_threads
 
 
 class Study:
@@ -37,35 +38,17 @@ class Study:
         skip_bad: bool = False,
         journal: FilePath | None = None,
     ) -> None:
-        dataset.encoded_labels()
-        self.pipelines, self.notes, self.skipped = pipelines, list[str](), list[str]()
-        layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
-        described = describe_all(
-            dataset.images, dataset.masks, layouts, set(range(len(dataset))) - set(dataset.trainable.tolist())
-        )
-        if skip_bad and 0 < len(described.errors) < len(dataset):
-            self.skipped = list(described.errors.values())
-            self.notes += [f"skipped {error}" for error in self.skipped]
-            good = np.setdiff1d(range(len(dataset)), list(described.errors))
-            if lost := set(dataset.labels) - {dataset.labels[image] for image in good}:
-                raise InputError(f"class {min(lost)!r} has no usable image, such as {self.skipped[0]}")
-            dataset, described = dataset.subset(good), described.only(good, layouts)
-        described.raise_errors()
-        small = np.count_nonzero(described.sizes.min(axis=1) < MIN_SIDE)
-        if small and any(pipeline.copies for pipeline in pipelines):
-            self.notes.append(f"{small} images have a side under {MIN_SIDE} pixels, so they train without copies")
-        self.dataset = dataset
-        self.classes, y = dataset.encoded_labels()
-        self.labelled = LabelledFeatures(described, y, linked_groups(dataset.group_keys(), described.digests))
+        self.pipelines, self.described = pipelines, describe_dataset(dataset, pipelines, skip_bad=skip_bad)
+        self.dataset, self.classes, self.features, self.skipped, self.notes = self.described
         try:
-            self.journal = None if journal is None else Journal(Path(journal), self.labelled)
+            self.journal = None if journal is None else Journal(Path(journal), self.features)
         except (OSError, InputError):
             self.journal = None
             self.notes.append(f"cannot write to {journal}, so an interrupted study would not resume")
 
     def draws(self, protocol: Protocol, groups: np.ndarray | None = None) -> list[Draw]:
-        groups = self.labelled.groups if groups is None else groups
-        return protocol.draws(self.labelled.y, groups, self.classes.tolist(), self.dataset.problems)
+        groups = self.features.groups if groups is None else groups
+        return protocol.draws(self.features.y, groups, self.classes.tolist(), self.dataset.problems)
 
     def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None) -> list[Result]:
         """One result for each pipeline."""
@@ -76,17 +59,20 @@ class Study:
                 pipeline.specs,
                 protocol,
                 self.classes.tolist(),
-                self.labelled.y,
+                self.features.y,
                 draws,
                 outcomes[row],
                 pipeline.n_features,
-                self.labelled.described.seconds_for(pipeline.layouts),
-                facts,
+                self.features.tables.seconds_for(pipeline.layouts),
+                {"recipe": pipeline.base, **facts},
             )
             for row, pipeline in enumerate(self.pipelines)
         ]
         mark_differences(results)
         return results
+
+    def pipeline_of(self, result: Result) -> Pipeline:
+        return next(pipeline for pipeline in self.pipelines if pipeline.specs is result.specs)
 
     def finish(self) -> None:
         """Forget the rows kept for resuming."""
@@ -95,10 +81,7 @@ class Study:
 
     def model(self, protocol: Protocol) -> Model:
         """The first pipeline, fitted on the dataset's own training images if it has a split, else on all."""
-        with single_threaded_blas():
-            return train_model(
-                self.pipelines[0], self.labelled, self.dataset.trainable, self.classes, protocol.seed_of(0)
-            )
+        return train_model(self.pipelines[0], self.described, seed_of(protocol.seed))
 
     def _outcomes(self, draws: Sequence[Draw]) -> dict[int, list[Outcome]]:
         journal, finished, files = self.journal, {}, dict[int, Path]()
@@ -109,8 +92,8 @@ class Study:
             self.notes.append(f"resumed an interrupted study: {len(finished)} of {len(self.pipelines)} rows were done")
         waiting = {row: pipeline for row, pipeline in enumerate(self.pipelines) if row not in finished}
         partial: dict[int, dict[int, Outcome]] = {row: {} for row in waiting}
-        trials = plan_trials(waiting, draws, self.labelled)
-        with stage("Fitting and testing", len(waiting) * len(draws)) as advance, single_threaded_blas(), sharing():
+        trials = plan_trials(waiting, draws, self.features)
+        with stage("Fitting and testing", len(waiting) * len(draws)) as advance, settings_for_fitting(), sharing():
             for outcomes in distributed_map(run_trial, map(Trial.portable, trials) if on_cluster() else trials):
                 for (row, number), outcome in outcomes.items():
                     partial[row][number] = outcome
@@ -131,7 +114,7 @@ class Study:
                 images.update(image for image in draw.test.tolist() if keys[image] in trained)
             return len(images)
 
-        duplicates, grouped = leaked(self.labelled.described.digests), leaked(self.dataset.group_keys())
+        duplicates, grouped = leaked(self.features.tables.digests), leaked(self.dataset.group_keys())
         for count, what in ((duplicates, "are identical to"), (grouped, "share a group with")):
             if count:
                 self.notes.append(f"{count} test images {what} a training image, which flatters the accuracy")
@@ -147,7 +130,7 @@ class Study:
 
 def compare(
     data: Dataset | FilePath | None,
-    recipes: Iterable[Recipe],
+    recipes: Iterable[Recipe | str],
     protocol: Protocol | None = None,
     *,
     n_jobs: int | None = None,
@@ -161,8 +144,8 @@ def compare(
     ----------
     data : Dataset, path or None
         As for `load_dataset`.
-    recipes : iterable of Recipe
-        Those that resolve alike are evaluated once.
+    recipes : iterable of Recipe or str
+        A string names a recipe. Those that resolve alike are evaluated once.
     protocol : Protocol, optional
     n_jobs : int, optional
         Threads; all cores by default. The results do not depend on it.
@@ -188,7 +171,7 @@ def compare(
 
 def evaluate(
     data: Dataset | FilePath | None = None,
-    recipe: Recipe | None = None,
+    recipe: Recipe | str | None = None,
     protocol: Protocol | None = None,
     *,
     n_jobs: int | None = None,

@@ -12,29 +12,33 @@ import numpy as np
 
 from texframe import __version__
 from texframe.core.discovery import get_registry
+from texframe.core.fingerprints import fingerprint
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
-from texframe.models.recipe import Pipeline
-from texframe.models.training import LabelledFeatures
+from texframe.models.labelled import LabelledFeatures
+from texframe.models.pipeline import Pipeline
 from texframe.runtime.files import check_writable, whole_file
 
 
 class Journal:
     """A row's name digests all that it depends on: the very features, the draws, and the code that is fitted."""
 
-    def __init__(self, folder: Path, labelled: LabelledFeatures) -> None:
+    def __init__(self, folder: Path, features: LabelledFeatures) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         check_writable(folder / "row.json")
         self.folder, self.used = folder, set[Path]()
-        self.tables = {key: _digest(table.values, table.present) for key, table in labelled.described.tables.items()}
-        self.common = [_digest(labelled.y, labelled.groups), __version__, version("scikit-learn"), np.__version__]
+        self.tables = {key: _digest(table.values, table.present) for key, table in features.tables.tables.items()}
+        self.pixels = fingerprint(features.tables.digests)
+        self.common = [_digest(features.y, features.groups), __version__, version("scikit-learn"), np.__version__]
 
     def file(self, pipeline: Pipeline, draws: Sequence[Draw]) -> Path:
-        estimators = [(_source(each), repr(each)) for each in (pipeline.selector, pipeline.classifier)]
+        learners = [member for member in pipeline.operator.members if member.has_fit]
+        fitted = [(_source(each), fingerprint(each)) for each in (*learners, pipeline.selector, pipeline.classifier)]
+        pixels = self.pixels if learners else ""
         packages = [entry.package for entry in get_registry().entries()]
         tables = [self.tables[layout.key] for layout in pipeline.layouts]
         sides = [(_digest(draw.train), _digest(draw.test), draw.seed) for draw in draws]
-        text = json.dumps([self.common, pipeline.specs, estimators, packages, tables, sides])
+        text = json.dumps([self.common, pipeline.specs, fitted, pixels, packages, tables, sides])
         file = self.folder / f"{hashlib.sha256(text.encode()).hexdigest()[:32]}.json"
         self.used.add(file)
         return file

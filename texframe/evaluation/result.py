@@ -17,6 +17,7 @@ class Outcome(NamedTuple):
     n_selected: int
     selected: list[int] | None
     details: dict[str, Any]
+    curve: Sequence[Any] | None  # the fields of the selector's Curve
     seconds: float
 
 

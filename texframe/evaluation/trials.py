@@ -9,9 +9,10 @@ import numpy as np
 
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.result import Outcome
-from texframe.models.fitting import FittedPipeline, Reduction
-from texframe.models.recipe import Pipeline
-from texframe.models.training import LabelledFeatures
+from texframe.models.fitted import FittedPipeline
+from texframe.models.fitting import Fitting
+from texframe.models.labelled import LabelledFeatures
+from texframe.models.pipeline import Pipeline
 
 
 class Trial(NamedTuple):
@@ -19,59 +20,51 @@ class Trial(NamedTuple):
 
     pipelines: dict[int, Pipeline]
     draws: dict[int, Draw]
-    labelled: LabelledFeatures
+    features: LabelledFeatures
 
     def portable(self) -> "Trial":
         """With only the features that it reads, for sending to a worker."""
-        images = np.unique(np.concatenate([side for draw in self.draws.values() for side in draw[:2]]))
-        layouts = [layout for pipeline in self.pipelines.values() for layout in pipeline.layouts]
-        described, y, groups = self.labelled
+        images = np.unique(np.concatenate([side for draw in self.draws.values() for side in (draw.train, draw.test)]))
         draws = {
             number: draw._replace(train=images.searchsorted(draw.train), test=images.searchsorted(draw.test))
             for number, draw in self.draws.items()
         }
-        return Trial(
-            self.pipelines, draws, LabelledFeatures(described.only(images, layouts), y[images], groups[images])
-        )
+        return Trial(self.pipelines, draws, self.features.only(images, list(self.pipelines.values())))
 
 
-def plan_trials(pipelines: dict[int, Pipeline], draws: Sequence[Draw], labelled: LabelledFeatures) -> Iterator[Trial]:
-    """The users of one training set come together, so that they can share what they derive from it."""
+def plan_trials(pipelines: dict[int, Pipeline], draws: Sequence[Draw], features: LabelledFeatures) -> Iterator[Trial]:
+    """Trials on one training set come one after another, so that they can share what they derive from it."""
     alike: dict[object, dict[int, Draw]] = defaultdict(dict)
     for number, draw in enumerate(draws):
         alike[draw.train.tobytes(), draw.seed][number] = draw
     families: dict[object, dict[object, dict[int, Pipeline]]] = defaultdict(lambda: defaultdict(dict))
     for row, pipeline in pipelines.items():
-        families[pipeline.training_key][pipeline.key_of("selector")][row] = pipeline
+        families[pipeline.training_key][pipeline.selector_key][row] = pipeline
     for by_selector in families.values():
         for same_training in alike.values():
             for members in by_selector.values():
-                yield Trial(members, same_training, labelled)
+                yield Trial(members, same_training, features)
 
 
 def run_trial(trial: Trial) -> dict[tuple[int, int], Outcome]:
-    """The outcome for each (row, draw). Only the training images are in sight until everything is fitted."""
-    started = perf_counter()
-    first, (train, _, seed, _) = next(iter(trial.pipelines.values())), next(iter(trial.draws.values()))
-    training = trial.labelled.training(first, train, seed)
-    reduction = Reduction.fit(first, training, seed)
-    training = training._replace(vectors=reduction.apply(training.vectors))
+    """The outcome for each (row, draw)."""
+    started, first = perf_counter(), next(iter(trial.draws.values()))
+    tested = np.unique(np.concatenate([draw.test for draw in trial.draws.values()]))
+    fitting = Fitting.on(list(trial.pipelines.values()), trial.features, first.train, first.seed, tested)
+    reduction, shared_seconds = fitting.reduction, perf_counter() - started
     selected = reduction.selection.tolist() if isinstance(reduction.selection, np.ndarray) else None
-    selecting, outcomes = perf_counter() - started, {}
     fits: dict[object, tuple[FittedPipeline, float]] = {}
-    for row, pipeline in trial.pipelines.items():
-        if (key := pipeline.key_of("classifier")) not in fits:
+    outcomes = {}
+    for row, pipeline in zip(trial.pipelines, fitting.pipelines, strict=True):
+        if pipeline.classifier_key not in fits:
             started = perf_counter()
-            fits[key] = (
-                FittedPipeline.fit(pipeline.classifier, reduction, training, seed),
-                selecting + perf_counter() - started,
-            )
-        fitted, fitting = fits[key]
+            fitted = fitting.fit_classifier(pipeline.classifier)
+            fits[pipeline.classifier_key] = fitted, shared_seconds + perf_counter() - started
+        fitted, fit_seconds = fits[pipeline.classifier_key]
         for number, draw in trial.draws.items():
             started = perf_counter()
-            predicted = fitted.decide_images(pipeline, trial.labelled.described, draw.test)[0].tolist()
-            seconds = fitting / len(trial.draws) + perf_counter() - started
-            outcomes[row, number] = Outcome(
-                predicted, fitted.n_selected, selected, reduction.details | fitted.chosen, seconds
-            )
+            predicted = fitted.decide_images(pipeline, fitting.features.tables, draw.test)[0].tolist()
+            seconds = fit_seconds / len(trial.draws) + perf_counter() - started
+            details = reduction.details | fitted.chosen
+            outcomes[row, number] = Outcome(predicted, fitted.n_selected, selected, details, reduction.curve, seconds)
     return outcomes

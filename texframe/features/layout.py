@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.core.contracts import Descriptor, Operator, PatternOperator, Splitter
+from texframe.core.contracts import Operator, Splitter
 from texframe.core.errors import ImageError, InputError, blame, unknown
+from texframe.core.fingerprints import fingerprint
 from texframe.data.pixels import load_pixels
-from texframe.data.samples import Form
+from texframe.data.samples import Form, Sample
 from texframe.data.sources import Images
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.limits import MAX_PARTS, check_features, check_table
@@ -21,36 +22,37 @@ from texframe.limits import MAX_PARTS, check_features, check_table
 COLOURS = ("grey", "channels", "opponent")
 
 
-class Channels(NamedTuple):
-    """The band that gives the samples and, under opponent colour, the one that gives the centres."""
-
-    samples: int
-    centre: int | None = None
-
-
 class Block(NamedTuple):
-    """What one member of an operator gives for one choice of channels."""
+    """The columns that one member of an operator fills from one choice of planes."""
 
-    member: PatternOperator | Descriptor
+    member: Operator
     position: int  # among the members
-    channels: Channels
-    start: int
-    sizes: tuple[int, ...]
+    identity: object  # equal for members that give the same features
+    form: Form
+    planes: tuple[int, ...]  # of that form; under opponent colour, the samples' and then the centres'
+    columns: slice
+    bins: tuple[int, ...]  # of each histogram; empty if the features are not counts
 
     @property
-    def columns(self) -> slice:
-        return slice(self.start, self.start + sum(self.sizes))
+    def width(self) -> int:
+        return self.columns.stop - self.columns.start
 
     def histograms(self) -> Iterator[slice]:
-        start = self.start
-        for size in self.sizes:
+        start = self.columns.start
+        for size in self.bins:
             yield slice(start, start + size)
             start += size
+
+    def inputs(self, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """What the member gets of samples in its form."""
+        if self.planes == tuple(range(len(samples[0].planes))):
+            return samples
+        return [Sample([planes[at] for at in self.planes], mask) for planes, mask in samples]
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One way to describe images. ``copy`` resamples them first."""
+    """One way to describe images, after resampling them as ``copy``. The colour applies to members that take grey."""
 
     operator: Operator
     splitter: Splitter | None = None
@@ -62,7 +64,7 @@ class Layout:
         check_colour(self.colour)
         if not isinstance(self.n_parts, Integral) or not 1 <= self.n_parts <= MAX_PARTS:
             raise InputError(f"{self.splitter} has {self.n_parts!r} parts; there must be 1 to {MAX_PARTS:,}")
-        if self.colour == "opponent" and not any(map(_takes_centre, self.operator.members)):
+        if self.colour == "opponent" and not any(member.takes_centre for member in self.operator.members):
             raise InputError(f"{self.operator} does not support opponent colour; use channels")
         check_features(self.operator, self.n_features)
         check_table(1, self.n_parts, self.n_features)
@@ -70,11 +72,8 @@ class Layout:
     @cached_property
     def key(self) -> tuple[object, ...]:
         """Equal for layouts that give the same features."""
-        return identity(self.operator), identity(self.splitter), self.colour, self.copy
-
-    @property
-    def form(self) -> Form:
-        return "grey" if self.colour == "grey" else self.bands
+        members = tuple(block.identity for block in self.blocks)
+        return members, type(self.splitter), fingerprint(self.splitter), self.colour, self.copy
 
     @cached_property
     def n_parts(self) -> int:
@@ -82,16 +81,22 @@ class Layout:
             return 1 if self.splitter is None else self.splitter.n_parts
 
     @cached_property
+    def least_side(self) -> int:
+        with blame(self.operator):
+            return max(member.least_side for member in self.operator.members)
+
+    @cached_property
     def blocks(self) -> list[Block]:
         blocks, start = [], 0
         for position, member in enumerate(self.operator.members):
-            sizes = _sizes(member)
-            choices = [Channels(band) for band in range(self.bands)]
-            if self.colour == "opponent" and _takes_centre(member):
-                choices += [Channels(samples, centre) for centre, samples in combinations(range(self.bands), 2)]
-            for channels in choices:
-                blocks.append(Block(member, position, channels, start, sizes))
-                start += sum(sizes)
+            with blame(member):
+                bins, identity = tuple(member.histogram_bins), (type(member), member.fingerprint)
+                size = sum(bins) or len(member.feature_names)
+            if not size:
+                raise InputError(f"{member} must have one or more features")
+            for form, planes in self._inputs_of(member):
+                blocks.append(Block(member, position, identity, form, planes, slice(start, start + size), bins))
+                start += size
         return blocks
 
     @property
@@ -99,41 +104,57 @@ class Layout:
         return self.blocks[-1].columns.stop
 
     @cached_property
-    def pattern_blocks(self) -> list[Block]:
-        return [block for block in self.blocks if isinstance(block.member, PatternOperator)]
+    def forms(self) -> tuple[Form, ...]:
+        return tuple(dict.fromkeys(block.form for block in self.blocks))
 
     @cached_property
-    def descriptor_blocks(self) -> list[Block]:
-        return [block for block in self.blocks if isinstance(block.member, Descriptor)]
+    def count_blocks(self) -> list[Block]:
+        """Those of histograms, which are normalised image by image."""
+        return [block for block in self.blocks if block.bins]
+
+    @cached_property
+    def measure_blocks(self) -> list[Block]:
+        """The others, whose units are arbitrary, and which are scaled over the training images."""
+        return [block for block in self.blocks if not block.bins]
+
+    @property
+    def value_type(self) -> type:
+        return np.float64 if self.measure_blocks else np.uint32
+
+    def block_of(self, feature: int) -> Block:
+        return next(block for block in self.blocks if feature < block.columns.stop)
 
     def feature_names(self, member_names: Sequence[str], *, by_part: bool = False) -> list[str]:
         """Names such as ``lbp_r1=00000111``, with the channel and, if ``by_part``, the part in front."""
         bands = "RGB" if self.bands == 3 else [f"band{band}" for band in range(self.bands)]
         names: list[str] = []
-        for member, position, channels, _, sizes in self.blocks:
-            prefix = member_names[position] + (
-                f"{position + 1}_" if member_names.count(member_names[position]) > 1 else "_"
-            )
-            if self.colour != "grey":
-                prefix += (
-                    "" if channels.centre is None else f"{bands[channels.centre]}>"
-                ) + f"{bands[channels.samples]}_"
-            for histogram, size in enumerate(sizes):
-                own = member.feature_names if isinstance(member, Descriptor) else member.bin_names(histogram)
-                if len(own) != size:
-                    raise InputError(f"{member} has {len(own)} names for {size} bins")
-                names += [prefix + name for name in own]
+        for block in self.blocks:
+            prefix = member_names[block.position]
+            prefix += f"{block.position + 1}_" if member_names.count(prefix) > 1 else "_"
+            if isinstance(block.form, int):
+                prefix += ">".join(bands[plane] for plane in reversed(block.planes)) + "_"
+            own, size = block.member.feature_names, block.width
+            if len(own) != size:
+                raise InputError(f"{block.member} has {len(own)} names for {size} bins")
+            names += [prefix + name for name in own]
         return [f"part{part}_{name}" for part in range(self.n_parts) for name in names] if by_part else names
+
+    def _inputs_of(self, member: Operator) -> list[tuple[Form, tuple[int, ...]]]:
+        if member.takes not in ("grey", "rgb"):
+            raise InputError(f"{member} must take 'grey' or 'rgb', not {member.takes!r}")
+        if member.takes == "rgb":
+            return [("rgb", (0, 1, 2))]
+        if self.colour == "grey":
+            return [("grey", (0,))]
+        choices: list[tuple[int, ...]] = [(band,) for band in range(self.bands)]
+        if self.colour == "opponent" and member.takes_centre:
+            choices += [(samples, centre) for centre, samples in combinations(range(self.bands), 2)]
+        return [(self.bands, planes) for planes in choices]
 
 
 def check_colour(colour: str) -> None:
     if colour not in COLOURS:
         raise unknown("colour", colour, COLOURS)
-
-
-def identity(component: Operator | Splitter | None) -> tuple[object, ...]:
-    members = component.members if isinstance(component, Operator) else [component] if component else []
-    return tuple((type(member), repr(member.get_params())) for member in members)
 
 
 def count_bands(images: Images, colour: str) -> int:
@@ -145,20 +166,3 @@ def count_bands(images: Images, colour: str) -> int:
             bands = np.atleast_3d(load_pixels(image).pixels).shape[2]
             return 3 if bands == 1 else bands
     return 3
-
-
-def _takes_centre(member: PatternOperator | Descriptor) -> bool:
-    return isinstance(member, PatternOperator) and member.takes_centre
-
-
-def _sizes(member: PatternOperator | Descriptor) -> tuple[int, ...]:
-    with blame(member):
-        if isinstance(member, Descriptor):
-            sizes: tuple[int, ...] = (len(member.feature_names),)
-        else:
-            sizes = tuple(member.bins)
-            if not isinstance(member.margin, Integral) or not 0 <= int(member.margin) <= member.reach:
-                raise InputError(f"{member} needs a whole margin from 0 up to its reach, not {member.margin!r}")
-    if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
-        raise InputError(f"{member} must have one or more features in each histogram, not {sizes}")
-    return tuple(map(int, sizes))

@@ -19,15 +19,15 @@ def check_norm(norm: str) -> None:
 
 
 def normalise(values: np.ndarray, layout: Layout, norm: str, out: np.ndarray | None = None) -> np.ndarray:
-    """Normalise along the last axis. Descriptors' vectors stay as they are, and empty histograms stay zero.
+    """Normalise along the last axis. Features that are not counts stay as they are, and empty histograms stay zero.
 
     Joined operators each get the same length, whatever their number of histograms, so that none drowns the rest.
     """
     out = np.empty(values.shape) if out is None else out
-    if norm in ("none", "l2") or layout.descriptor_blocks:
+    if norm in ("none", "l2") or layout.measure_blocks:
         out[...] = values
-    blocks = layout.pattern_blocks
-    members, histograms = len(layout.operator.members), Counter(block.position for block in blocks for _ in block.sizes)
+    blocks = layout.count_blocks
+    members, histograms = len(layout.operator.members), Counter(block.position for block in blocks for _ in block.bins)
     if norm == "l2":
         for position in histograms:
             own = [block.columns for block in blocks if block.position == position]

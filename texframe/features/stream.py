@@ -4,23 +4,23 @@ import errno
 import os
 import shutil
 import tempfile
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from texframe.core.errors import BadImages, InputError
-from texframe.data.sources import Images, MaskFiles, Masks, Source, as_masks, is_path, name_of
-from texframe.features.describer import Batch, Describer, Table, value_type
-from texframe.features.layout import Layout, identity
+from texframe.core.errors import InputError
+from texframe.data.sources import Images, Masks, Source, absolute, as_masks, is_path, name_of
+from texframe.features.describer import Describer
+from texframe.features.layout import Layout
 from texframe.features.runs import Item
+from texframe.features.tables import FeatureTables
 from texframe.limits import check_table
+from texframe.runtime.cluster import distributed_map, on_cluster
 from texframe.runtime.progress import stage
-from texframe.runtime.threads import distributed_map, on_cluster, thread_count
+from texframe.runtime.threads import thread_count
 
 BATCH_BYTES = 2**21
 MAX_BATCH_IMAGES = 256
@@ -29,12 +29,12 @@ MAX_BYTES_IN_MEMORY = 2**29
 
 def describe_stream(
     images: Images, masks: Masks, layouts: Sequence[Layout], *, digests: bool = False, tested_only: Container[int] = ()
-) -> Iterator[tuple[slice, Batch]]:
+) -> Iterator[tuple[slice, FeatureTables]]:
     """Each batch with its place among the images. Its errors are keyed by their positions, and name the image."""
     describer, start = Describer(layouts, digests=digests), 0
     sources: list[Any] = [images, as_masks(masks, len(images))]
     if on_cluster():
-        sources = [map(_absolute, each) for each in sources]
+        sources = [map(absolute, each) for each in sources]
     items = zip(*sources, map(tested_only.__contains__, range(len(images))), strict=True)
     with stage("Describing images", len(images)) as advance:
         for batch in distributed_map(describer, _batches(items, len(images), _bytes_an_image(layouts))):
@@ -43,14 +43,14 @@ def describe_stream(
             }
             if errors and on_cluster():
                 _check_workers_see_files(images, errors)
-            count = len(batch.sizes)
-            yield slice(start, start + count), batch._replace(errors=dict(sorted(errors.items())))
-            start += count
-            advance(count)
+            batch.errors = dict(sorted(errors.items()))
+            yield slice(start, start + len(batch)), batch
+            start += len(batch)
+            advance(len(batch))
 
 
 def _bytes_an_image(layouts: Sequence[Layout]) -> int:
-    return sum(np.dtype(value_type(each)).itemsize * each.n_parts * each.n_features for each in layouts)
+    return sum(np.dtype(each.value_type).itemsize * each.n_parts * each.n_features for each in layouts)
 
 
 def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
@@ -58,13 +58,6 @@ def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[l
     most = min(MAX_BATCH_IMAGES, -(-count // thread_count()))
     for first in items:
         yield [first, *islice(items, min(most - 1, BATCH_BYTES // (output_bytes + _size(first[0]) + 1)))]
-
-
-def _absolute(source: Any) -> Any:
-    """Workers have working directories of their own."""
-    if isinstance(source, MaskFiles):
-        return MaskFiles(tuple(map(_absolute, source.paths)))
-    return Path(source).absolute() if is_path(source) else source
 
 
 def _check_workers_see_files(images: Any, errors: dict[int, str]) -> None:
@@ -82,39 +75,6 @@ def _size(image: Source) -> int:
         return 0
 
 
-@dataclass
-class FeatureTables:
-    """Many images in several layouts."""
-
-    tables: dict[tuple[object, ...], Table]
-    sizes: np.ndarray
-    digests: list[bytes] = field(default_factory=list)
-    errors: dict[int, str] = field(default_factory=dict)
-    seconds: Counter[object] = field(default_factory=Counter)
-
-    def __getitem__(self, layout: Layout) -> Table:
-        return self.tables[layout.key]
-
-    def seconds_for(self, layouts: Sequence[Layout]) -> float:
-        """The time that went into these layouts' operators."""
-        keys = {(identity(block.member), layout.bands, layout.copy) for layout in layouts for block in layout.blocks}
-        return sum(self.seconds[key] for key in keys)
-
-    def raise_errors(self) -> None:
-        if self.errors:
-            raise BadImages(self.errors.values(), len(self.sizes))
-
-    def only(self, positions: np.ndarray, layouts: Sequence[Layout]) -> "FeatureTables":
-        """A copy that holds just these images and layouts."""
-        tables = {
-            layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions])
-            for layout in layouts
-        }
-        return FeatureTables(
-            tables, self.sizes[positions], [self.digests[position] for position in positions], {}, self.seconds
-        )
-
-
 def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested_only: Container[int]) -> FeatureTables:
     """Collect the stream. Past half a gigabyte the tables live in temporary files, which the system pages as needed."""
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
@@ -126,13 +86,10 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested
         raise InputError(
             f"the features need {size / 1e9:.1f} GB in {tempfile.gettempdir()}; set TMPDIR to a larger disk"
         )
-    tables = [
-        Table(layout, _allocate(layout, count, spill), np.zeros((count, layout.n_parts), bool)) for layout in layouts
-    ]
-    described = FeatureTables({table.layout.key: table for table in tables}, np.zeros((count, 2), int))
+    described = FeatureTables.zeros(layouts, count, _temporary_array if spill else np.empty)
     for rows, batch in describe_stream(images, masks, layouts, digests=True, tested_only=tested_only):
-        for table, piece in zip(tables, batch.tables, strict=True):
-            table.values[rows], table.present[rows] = piece.values, piece.present
+        for layout, values, present in described.tables.values():
+            values[rows], present[rows] = batch[layout].values, batch[layout].present
         described.sizes[rows] = batch.sizes
         described.digests += batch.digests
         described.errors |= batch.errors
@@ -140,9 +97,6 @@ def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested
     return described
 
 
-def _allocate(layout: Layout, count: int, spill: bool) -> np.ndarray:
-    shape = (count, layout.n_parts, layout.n_features)
-    if not spill:
-        return np.empty(shape, value_type(layout))
+def _temporary_array(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, value_type(layout), "w+", shape=shape))
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

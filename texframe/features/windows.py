@@ -1,26 +1,26 @@
-"""The features of every position of a sliding window, a row at a time.
+"""Pools dense maps over every position of a sliding window, a row of windows at a time.
 
-Each pixel is counted once, into a cell one step wide; a window is a running sum of cells.
+Each pixel is summed once, into a cell one step wide; a window is a running sum of cells. Beside the features, each cell
+has a column for each block's weight.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from texframe.core.contracts import Descriptor, PatternOperator
-from texframe.core.errors import ImageError, InputError
-from texframe.data.samples import Sample
-from texframe.features.coding import Coder, Tile, count_codes, means_from
-from texframe.features.layout import Block, Layout
-from texframe.features.regions import describe_region
+from texframe.core.errors import ImageError, InputError, blame
+from texframe.data.samples import Form, Sample
+from texframe.features.counting import keep_freed_memory
+from texframe.features.layout import Layout
+from texframe.features.tiles import Tile
 from texframe.runtime.threads import parallel_map
 
-MAX_HELD_VALUES = 2**28
-PATCH_SIDE = 64  # pixels that are coded together, at least: fewer would be mostly margin
+MAX_HELD_BYTES = 2**30
+PATCH_SIDE = 64  # pixels that are computed together, at least: fewer would be mostly margin
 MAX_PATCH_CELLS = 64  # along each side
 
 
@@ -55,7 +55,7 @@ class Axis(NamedTuple):
         return self._replace(span=span) if span * self.step >= least else self
 
     def pixels(self, window: int) -> slice:
-        return slice(window * self.step, (window + self.span) * self.step)
+        return slice(window * self.step, min((window + self.span) * self.step, self.length))
 
     def patches(self) -> list[range]:
         """Runs of cells, about a third of a window long."""
@@ -63,107 +63,93 @@ class Axis(NamedTuple):
         return [range(first, min(first + cells, self.cells)) for first in range(0, self.cells, cells)]
 
 
-class _CellCounter:
-    """Counts one pattern operator's codes into cells.
+class Scene:
+    """One large image, with a dense map for each block of a layout."""
 
-    Its image statistics are taken over each patch: the model saw those of one texture, not of the whole mixture.
-    """
+    def __init__(self, samples: Mapping[Form, Sample], layout: Layout) -> None:
+        keep_freed_memory()
+        self.layout, self.maps = layout, []
+        for block in layout.blocks:
+            with blame(block.member):
+                self.maps.append(block.member.dense_map(block.inputs([samples[block.form]])))
+        self.n_columns = layout.n_features + len(layout.blocks)
 
-    def __init__(self, block: Block, sample: Sample, down: Axis, across: Axis) -> None:
-        assert isinstance(block.member, PatternOperator)
-        self.block, self.down, self.across = block, down, across
-        self.coder = coder = Coder(block.member, sample, block.channels)
-        self.rows, self.columns = down.patches(), across.patches()
-        self.whole = None if block.member.tileable else coder.codes(coder.tiles()[0], coder.means())
+    def cell_rows(self, down: Axis, across: Axis) -> Iterator[np.ndarray]:
+        """The sums and weights of each row of cells, from the top."""
+        patch_rows, dtype = down.patches(), np.dtype(self.layout.value_type)
+        if (down.span + 2 * len(patch_rows[0])) * across.cells * self.n_columns * dtype.itemsize > MAX_HELD_BYTES:
+            raise InputError(
+                f"a step of {across.step} needs too much memory for this image and model; use a larger `step`"
+            )
+        for rows in patch_rows:
+            band = np.zeros((len(rows), across.cells, self.n_columns), dtype)
+            deque(parallel_map(partial(self._sum_patch, band, down, across, rows), across.patches()), 0)
+            yield from band
 
-    def count(self, band: np.ndarray, row: int, column: int) -> None:
-        tile, margin, columns = self._tile(row, column), self.coder.margin, self.columns[column]
-        if min(tile.shape) <= 0:
-            return
-        if self.whole is None:
-            means = means_from(self.coder.sums(tile)) if self.coder.operator.needs_means else None
-            maps = self.coder.codes(tile, means)
-        else:
-            maps = [codes[tile.area] for codes in self.whole]
-        down = (np.arange(tile.top, tile.bottom) + margin) // self.down.step - self.rows[row].start
-        across = (np.arange(tile.left, tile.right) + margin) // self.across.step - columns.start
-        cells = (down * len(columns)).astype(np.uint16)[:, None] + across.astype(np.uint16)
-        counted = self.coder.counted(tile)
-        for codes, bins in zip(maps, self.block.histograms(), strict=True):
-            counts = np.zeros((1, len(band) * len(columns), bins.stop - bins.start), np.uint32)
-            count_codes(self.coder.operator, counts, codes, cells, counted)
-            band[:, columns.start : columns.stop, bins] = counts.reshape(len(band), len(columns), -1)
-
-    def _tile(self, row: int, column: int) -> Tile:
-        def edges(cells: range, step: int, length: int) -> tuple[int, int]:
-            return max(cells.start * step - self.coder.margin, 0), min(cells.stop * step - self.coder.margin, length)
-
-        height, width = self.coder.shape
-        return Tile(
-            *edges(self.rows[row], self.down.step, height), *edges(self.columns[column], self.across.step, width)
-        )
+    def _sum_patch(self, band: np.ndarray, down: Axis, across: Axis, rows: range, columns: range) -> None:
+        """Statistics of the image are taken over the patch: the model saw those of one texture, not of a mixture."""
+        patch = band[:, columns.start : columns.stop]
+        for at, (block, dense) in enumerate(zip(self.layout.blocks, self.maps, strict=True)):
+            top, bottom, row_cells = _within_margin(rows, down.step, dense.margin, dense.shape[0])
+            left, right, column_cells = _within_margin(columns, across.step, dense.margin, dense.shape[1])
+            if dense.adds_up and top < bottom and left < right:
+                cells = row_cells[:, None] * np.uint16(len(columns)) + column_cells
+                sums = np.zeros((1, len(rows) * len(columns), block.width), band.dtype)
+                weights = dense.read(Tile(top, bottom, left, right), local=True).sum_into(sums, cells)
+                patch[..., block.columns] = sums.reshape(*patch.shape[:2], -1)
+                patch[..., self.layout.n_features + at] = weights.reshape(patch.shape[:2])
 
 
-def cell_rows(sample: Sample, layout: Layout, down: Axis, across: Axis) -> Iterator[np.ndarray]:
-    """The counts of each row of cells, from the top."""
-    rows, columns = down.patches(), across.patches()
-    if (down.span + 2 * len(rows[0])) * across.cells * layout.n_features > MAX_HELD_VALUES:
-        raise InputError(f"a step of {across.step} needs too much memory for this image and model; use a larger `step`")
-    counters = [_CellCounter(block, sample, down, across) for block in layout.pattern_blocks]
-    for row, cells in enumerate(rows):
-        band = np.zeros((len(cells), across.cells, layout.n_features), np.uint32)
-        deque(parallel_map(partial(_count_patch, counters, band, row), range(len(columns))), 0)
-        yield from band
+class WindowRow(NamedTuple):
+    number: int
+    values: np.ndarray  # each window's raw features
+    present: np.ndarray  # which windows have any pixels
 
 
 class SlidingWindow:
     """Running sums over the rows of cells, for windows of one size."""
 
-    def __init__(self, sample: Sample, layout: Layout, down: Axis, across: Axis) -> None:
-        self.sample, self.layout, self.down, self.across = sample, layout, down, across
+    def __init__(self, scene: Scene, down: Axis, across: Axis) -> None:
+        self.scene, self.layout, self.down, self.across = scene, scene.layout, down, across
         self.recent: deque[np.ndarray] = deque()
-        self.column_sums, self.top = np.zeros((across.cells, layout.n_features), np.uint32), 0
+        self.column_sums: np.ndarray = np.zeros((across.cells, scene.n_columns), self.layout.value_type)
+        self.top = 0
 
-    def push(self, cell_row: np.ndarray) -> tuple[int, np.ndarray, np.ndarray] | None:
-        """If this completes a row of windows: its number, their raw features, and which of them have any pixels."""
+    def push(self, cell_row: np.ndarray) -> WindowRow | None:
+        """Take the next row of cells, and return the row of windows that it completes, if any."""
         self.recent.append(cell_row)
         self.column_sums += cell_row
         if len(self.recent) < self.down.span:
             return None
-        values, running = np.empty_like(self.column_sums[: self.across.windows]), self.column_sums
-        values[0] = running[: self.across.span].sum(axis=0)
-        np.subtract(running[self.across.span :], running[: -self.across.span], out=values[1:])
-        for window in range(1, len(values)):  # several times faster than a cumsum down the first axis
-            values[window] += values[window - 1]
-        present = np.ones(len(values), bool)
-        for block in self.layout.pattern_blocks:
-            present &= values[:, next(block.histograms())].any(axis=1)
-        if self.layout.descriptor_blocks:
-            values = values.astype(np.float64)
-            _describe_windows(values, present, self.sample, self.layout, self.down.pixels(self.top), self.across)
+        values, weights = np.split(self._slide_across(), [self.layout.n_features], axis=1)
+        for at, (block, dense) in enumerate(zip(self.layout.blocks, self.scene.maps, strict=True)):
+            if not dense.adds_up:
+                weights[:, at] = [
+                    self._sum_alone(at, window, sums) for window, sums in enumerate(values[:, block.columns])
+                ]
+            dense.finish(values[:, block.columns], weights[:, at])
         self.column_sums -= self.recent.popleft()
         self.top += 1
-        return self.top - 1, values, present
+        return WindowRow(self.top - 1, values, weights.min(axis=1) > 0)
+
+    def _slide_across(self) -> np.ndarray:
+        sums, span = np.empty_like(self.column_sums[: self.across.windows]), self.across.span
+        sums[0] = self.column_sums[:span].sum(axis=0)
+        np.subtract(self.column_sums[span:], self.column_sums[:-span], out=sums[1:])
+        for window in range(1, len(sums)):  # several times faster than a cumsum down the first axis
+            sums[window] += sums[window - 1]
+        return sums
+
+    def _sum_alone(self, block: int, window: int, sums: np.ndarray) -> float:
+        """For a map that does not add up. Returns the window's weight."""
+        rows, columns = self.down.pixels(self.top), self.across.pixels(window)
+        with suppress(ImageError):  # that window stays empty
+            tile = self.scene.maps[block].read(Tile(rows.start, rows.stop, columns.start, columns.stop))
+            return tile.sum_into(sums[None, None], None).item()
+        return 0
 
 
-def _count_patch(counters: list[_CellCounter], band: np.ndarray, row: int, column: int) -> None:
-    for counter in counters:
-        counter.count(band, row, column)
-
-
-def _describe_windows(
-    values: np.ndarray, present: np.ndarray, sample: Sample, layout: Layout, rows: slice, across: Axis
-) -> None:
-    """Descriptors do not add up, so each window is described on its own."""
-    for window, block in product(range(across.windows), layout.descriptor_blocks):
-        assert isinstance(block.member, Descriptor)
-        area = rows, across.pixels(window)
-        mask = None if sample.mask is None else sample.mask[area]
-        present[window] &= mask is None or mask.any()
-        try:
-            if present[window]:
-                values[window, block.columns] = describe_region(
-                    block.member, sample.planes[block.channels.samples][area], mask
-                )
-        except ImageError:
-            present[window] = False
+def _within_margin(cells: range, step: int, margin: int, length: int) -> tuple[int, int, np.ndarray]:
+    """Where a run of cells starts and stops in a map that lacks the margins, and the cell of each pixel between."""
+    start, stop = max(cells.start * step - margin, 0), min(cells.stop * step - margin, length)
+    return start, stop, ((np.arange(start, stop) + margin) // step - cells.start).astype(np.uint16)

@@ -7,6 +7,11 @@ import numpy as np
 from texframe.data.dataset import Split
 
 
+def seed_of(seed: int, repeat: int = 0) -> int:
+    """The seed of one repeat of a run."""
+    return (seed * 100_003 + repeat) % 2**31
+
+
 def linked_groups(*keys: Sequence[Hashable]) -> np.ndarray:
     """Number the images so that any two that share a key in any list, however indirectly, share a number."""
     parent = list(range(len(keys[0])))

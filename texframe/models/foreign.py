@@ -34,13 +34,16 @@ def load(data: bytes, kind: str, spec: str, registry: Registry) -> Any:
 def _trusted_types(data: bytes, kind: str, spec: str, registry: Registry) -> list[str]:
     """Beyond skops's own list: the registered class, and scikit-learn's classes and feature scores."""
     name = component_name(spec)
-    if name not in registry.names(kind):
-        raise InputError(f"the model needs the {kind} {name!r}, which is not installed or registered")
-    factory = registry.entry(kind, name).load()
+    own = registry.entry(kind, name).load() if registry.has(kind, name) else None
     types = skops().get_untrusted_types(data=data)
     for found in types:
-        if found != f"{factory.__module__}.{getattr(factory, '__name__', '')}" and not _is_scikit_learns(found):
-            raise InputError(f"the {kind} {name!r} holds a {found}, which a model file may not build")
+        if _is_scikit_learns(found) or (own and found == f"{own.__module__}.{getattr(own, '__name__', '')}"):
+            continue
+        if own is None:
+            raise InputError(
+                f"the model needs the {kind} {name!r}, which is not installed or registered, for its {found}"
+            )
+        raise InputError(f"the {kind} {name!r} holds a {found}, which a model file may not build")
     return types
 
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages, InputError
-from texframe.data.sources import Images, Masks, as_sources, name_of
-from texframe.features.stream import FeatureTables, describe_stream
+from texframe.data.sources import Images, MasksOrFalse, as_sources, masks_to_use, name_of
+from texframe.features.stream import describe_stream
 from texframe.models.calibration import probabilities
-from texframe.models.fitting import FittedPipeline
+from texframe.models.fitted import FittedPipeline
 from texframe.models.novelty import Novelty
-from texframe.models.recipe import Pipeline
+from texframe.models.pipeline import Pipeline
 from texframe.models.rule import DecisionRule
 from texframe.runtime.threads import using_threads
 
@@ -51,6 +51,8 @@ class Model:
         The recipe, as it would be typed.
     window : (int, int)
         The usual height and width of the images or parts that it was trained on.
+    needs_masks : bool
+        It was fitted with masks, so it predicts only with masks, or with ``masks=False``.
     """
 
     pipeline: Pipeline
@@ -60,6 +62,7 @@ class Model:
     novelty: Novelty
     window_novelty: Novelty
     window: tuple[int, int]
+    needs_masks: bool = False
 
     @property
     def specs(self) -> dict[str, str]:
@@ -72,11 +75,11 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model of {len(self.classes_)} classes: {self.specs['operator']}, {self.specs['classifier']}>"
 
-    def predict(self, images: Images, *, masks: Masks = None, n_jobs: int | None = None) -> np.ndarray:
+    def predict(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's label. The arguments are those of `extract`."""
         return self.classes_[self._all(images, masks, n_jobs)[0]]
 
-    def predict_proba(self, images: Images, *, masks: Masks = None, n_jobs: int | None = None) -> np.ndarray:
+    def predict_proba(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's probability of each of ``classes_``."""
         if not self.has_probabilities:
             is_rule = isinstance(self.fitted.classifier, DecisionRule)
@@ -84,11 +87,13 @@ class Model:
             raise InputError(f"this model gives no probabilities: {self.specs['classifier']} {why}")
         return self._probabilities(self._all(images, masks, n_jobs)[1])
 
-    def score(self, images: Images, labels: Sequence[Any], *, masks: Masks = None) -> float:
+    def score(self, images: Images, labels: Sequence[Any], *, masks: MasksOrFalse = None) -> float:
         """The accuracy."""
         return float(np.mean(self.predict(images, masks=masks) == np.asarray(labels)))
 
-    def predictions(self, images: Images, *, masks: Masks = None, reject: float | None = None) -> Iterator[Prediction]:
+    def predictions(
+        self, images: Images, *, masks: MasksOrFalse = None, reject: float | None = None
+    ) -> Iterator[Prediction]:
         """Stream a `Prediction` for each image; one that cannot be read gets its error, and stops nothing.
 
         Parameters
@@ -116,7 +121,7 @@ class Model:
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.sharpness is None else probabilities(scores, self.sharpness)
 
-    def _all(self, images: Images, masks: Masks, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def _all(self, images: Images, masks: MasksOrFalse, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
         sources, bad = as_sources(images), dict[int, str]()
         winners, scores = np.empty(len(sources), int), np.empty((len(sources), len(self.classes_)))
         with using_threads(n_jobs):
@@ -128,17 +133,16 @@ class Model:
         return winners, scores
 
     def _stream(
-        self, sources: Sequence[Any], masks: Masks, reject: float | None
+        self, sources: Sequence[Any], masks: MasksOrFalse, reject: float | None
     ) -> Iterator[tuple[slice, _Outcome, dict[int, str]]]:
         threshold, layout = None if reject is None else self.novelty.threshold(reject), self.pipeline.deciding_layout
-        for rows, batch in describe_stream(sources, masks, [layout]):
-            described = FeatureTables({layout.key: batch.tables[0]}, batch.sizes)
+        for rows, batch in describe_stream(sources, masks_to_use(masks, self.needs_masks), [layout]):
             good = np.array([at - rows.start for at in range(rows.start, rows.stop) if at not in batch.errors], int)
             winners, scores, unknown = good, np.empty((0, len(self.classes_))), np.zeros(len(good), bool)
             if len(good):
-                winners, scores = self.fitted.decide_images(self.pipeline, described, good)
+                winners, scores = self.fitted.decide_images(self.pipeline, batch, good)
             if len(good) and threshold is not None:
-                vectors = self.fitted.reduction.scale(self.pipeline.image_vectors(described, good))
+                vectors = self.fitted.reduction.scale(self.pipeline.image_vectors(batch, good))
                 unknown = self.novelty.scores(vectors) > threshold
             yield rows, _Outcome(good + rows.start, winners, scores, unknown), batch.errors
 

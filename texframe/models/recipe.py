@@ -1,31 +1,27 @@
-"""What the user asked for, and the pipeline that it resolves to."""
+"""What the user asked for, and how it is resolved to pipelines."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from texframe.core.contracts import Operator, Splitter
 from texframe.core.discovery import get_registry
-from texframe.core.errors import InputError, unknown
+from texframe.core.errors import InputError, blame, unknown
+from texframe.core.recipe_names import DEFAULT, PLAIN, named_recipe
 from texframe.core.registry import Registry
 from texframe.data.sources import Images
-from texframe.features.copies import ORIGINAL, Copy, parse_copies
-from texframe.features.layout import Layout, check_colour, count_bands
+from texframe.features.copies import parse_copies
+from texframe.features.layout import check_colour, count_bands
+from texframe.features.learning import unfitted_copy
 from texframe.features.norms import check_norm
-from texframe.features.stream import FeatureTables
 from texframe.hookspecs import STEPS
-from texframe.models.strategies import STRATEGIES, UNSPLIT, Rows, Strategy, View, rows_of
+from texframe.models.pipeline import CHOICES, Pipeline
+from texframe.models.strategies import STRATEGIES, UNSPLIT
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """One configuration. Components are specs or objects, and None asks for the default.
-
-    With no operator, the defaults are those of `BEST`. Given one, they are no splitter, no selector, ``svm`` and no
-    copies.
+    """One configuration. Components are specs or objects, and what is None comes from the ``base``.
 
     Parameters
     ----------
@@ -33,9 +29,11 @@ class Recipe:
     strategy : {"mean", "is", "isr", "es", "ts", "tsr", "concat"}, optional
         How parts are used, if there is a splitter.
     norm : {"hellinger", "l2", "l1", "none"}, optional
-    colour : {"grey", "channels", "opponent"}
+    colour : {"grey", "channels", "opponent"}, optional
     copies : str, optional
         Also train on rescaled and turned copies of the training images, such as "0.7x,1.4x,22.5deg"; or "none".
+    base : str, optional
+        A named recipe. By default "patterns", the most accurate; or "plain", if an operator is given.
     """
 
     operator: Any = None
@@ -44,102 +42,58 @@ class Recipe:
     selector: Any = None
     classifier: Any = None
     norm: str | None = None
-    colour: str = "grey"
+    colour: str | None = None
     copies: str | None = None
+    base: str | None = field(default=None, kw_only=True)
 
-    def resolve(self, registry: Registry | None = None) -> "Pipeline":
-        """Fill in the defaults, and build and check every component."""
+    @property
+    def base_name(self) -> str:
+        return self.base or (DEFAULT if self.operator is None else PLAIN)
+
+    def completed(self, registry: Registry | None = None) -> "Recipe":
+        """With the choices that it leaves open taken from its base, then from that one's base, and so on."""
+        recipe, link, seen = self, self, set()
+        while link.base_name not in seen:
+            seen.add(link.base_name)
+            link = named_recipe(link.base_name, registry)
+            recipe = replace(link, **{name: value for name, value in vars(recipe).items() if value is not None})
+        return recipe
+
+    def resolve(self, registry: Registry | None = None) -> Pipeline:
+        """Fill in the defaults, and build and check every component. The pipeline has its own copy of each."""
         registry = registry or get_registry()
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        recipe = replace(BEST if self.operator is None else PLAIN, **given)
-        if recipe.strategy not in (*STRATEGIES, UNSPLIT.name):
+        recipe = self.completed(registry)
+        if recipe.strategy not in (*STRATEGIES, UNSPLIT.name, None):
             raise unknown("strategy", recipe.strategy, STRATEGIES)
-        check_colour(recipe.colour)
+        colour, copies = recipe.colour or "grey", parse_copies(recipe.copies or "none")
+        check_colour(colour)
         check_norm(recipe.norm or "none")
-        copies = parse_copies(str(recipe.copies))
-        components = {kind: registry.create(kind, getattr(recipe, kind)) for kind in STEPS}
-        strategy = UNSPLIT if components["splitter"] is None else STRATEGIES.get(recipe.strategy, STRATEGIES["mean"])
-        listed = ",".join(map(str, copies)) or "none"
-        recipe = replace(recipe, strategy=strategy.name, norm=recipe.norm or strategy.norm, copies=listed)
-        specs = {name: registry.label(name, value) if name in STEPS else value for name, value in vars(recipe).items()}
-        return Pipeline(recipe, specs, strategy=strategy, copies=copies, **components)
+        given = {step: getattr(recipe, step) for step in STEPS}
+        components = {step: _own_copy(step, registry.create(step, spec)) for step, spec in given.items()}
+        strategy = STRATEGIES.get(recipe.strategy or "mean", STRATEGIES["mean"]) if components["splitter"] else UNSPLIT
+        specs = {step: registry.label(step, spec) for step, spec in given.items()}
+        specs |= {"strategy": strategy.name, "norm": recipe.norm or strategy.norm, "colour": colour}
+        specs["copies"] = ",".join(map(str, copies)) or "none"
+        typed = frozenset(step for step, spec in given.items() if isinstance(spec, str))
+        ordered = {name: specs[name] for name in CHOICES}
+        return Pipeline(ordered, strategy=strategy, copies=copies, base=self.base_name, typed=typed, **components)
 
 
-PLAIN = Recipe(None, "none", "mean", "none", "svm", copies="none")
-BEST = replace(PLAIN, operator="mdlbp:radii=1,3+clbp+mrelbp", classifier="lda", copies="0.75x,1.33x,22.5deg")
-
-
-@dataclass(frozen=True, eq=False)
-class Pipeline:
-    """A recipe with nothing left open, and its unfitted components."""
-
-    recipe: Recipe
-    specs: dict[str, str]  # every choice as it would be typed
-    operator: Operator
-    splitter: Splitter | None
-    selector: Any
-    classifier: Any
-    strategy: Strategy
-    copies: tuple[Copy, ...]
-    bands: int = 1
-
-    @property
-    def norm(self) -> str:
-        return str(self.recipe.norm)
-
-    @cached_property
-    def training_layouts(self) -> list[Layout]:
-        return [self._layout(self.strategy.trains_on, copy) for copy in (ORIGINAL, *self.copies)]
-
-    @cached_property
-    def deciding_layout(self) -> Layout:
-        return self._layout(self.strategy.decides_from, ORIGINAL)
-
-    @property
-    def layouts(self) -> list[Layout]:
-        return [*self.training_layouts, self.deciding_layout]
-
-    @property
-    def training_key(self) -> tuple[object, ...]:
-        """Equal for pipelines that train on the same vectors."""
-        return *(layout.key for layout in self.training_layouts), self.strategy.trains_on, self.norm
-
-    def key_of(self, kind: str) -> object:
-        """Equal for pipelines with the same such component. An object's repr may leave things out, so it is itself."""
-        given = getattr(self.recipe, kind)
-        return self.specs[kind] if isinstance(given, str) else id(given)
-
-    @property
-    def n_features(self) -> int:
-        layout = self.deciding_layout
-        return layout.n_features * (layout.n_parts if self.strategy.trains_on == "side by side" else 1)
-
-    def training_rows(self, described: FeatureTables, images: np.ndarray, seed: int) -> Rows:
-        view = self.strategy.trains_on
-        rows = [rows_of(described[layout], images, view, self.norm, seed) for layout in self.training_layouts]
-        return rows[0] if len(rows) == 1 else Rows(*map(np.concatenate, zip(*rows, strict=True)))
-
-    def deciding_rows(self, described: FeatureTables, images: np.ndarray) -> Rows:
-        return rows_of(described[self.deciding_layout], images, self.strategy.decides_from, self.norm)
-
-    def image_vectors(self, described: FeatureTables, images: np.ndarray) -> np.ndarray:
-        """One vector for each image, even where its parts vote."""
-        view = "mean" if self.strategy.decides_from == "parts" else self.strategy.decides_from
-        return rows_of(described[self.deciding_layout], images, view, self.norm).vectors
-
-    def _layout(self, view: View, copy: Copy) -> Layout:
-        return Layout(self.operator, None if view == "whole" else self.splitter, self.recipe.colour, self.bands, copy)
-
-
-def resolve_all(recipes: Iterable[Recipe], images: Images, registry: Registry | None = None) -> list[Pipeline]:
-    """The distinct pipelines for these images, which in colour decide the number of bands."""
+def resolve_all(recipes: Iterable[Recipe | str], images: Images, registry: Registry | None = None) -> list[Pipeline]:
+    """The distinct pipelines for these images, which in colour decide the number of bands. A string is a name."""
     pipelines, bands = {}, dict[str, int]()
     for recipe in recipes:
-        pipeline = recipe.resolve(registry)
-        if recipe.colour not in bands:
-            bands[recipe.colour] = count_bands(images, recipe.colour)
-        key = *pipeline.specs.values(), pipeline.key_of("selector"), pipeline.key_of("classifier")
-        pipelines[key] = replace(pipeline, bands=bands[recipe.colour])
+        pipeline = (Recipe(base=recipe) if isinstance(recipe, str) else recipe).resolve(registry)
+        if pipeline.colour not in bands:
+            bands[pipeline.colour] = count_bands(images, pipeline.colour)
+        pipeline = replace(pipeline, bands=bands[pipeline.colour])
+        pipelines[pipeline.key] = pipeline
     if not pipelines:
         raise InputError("there is no recipe to evaluate")
     return list(pipelines.values())
+
+
+def _own_copy(step: str, component: Any) -> Any:
+    """So that a fitted model stays as it is when the user goes on to change the objects that it was made from."""
+    with blame(component):
+        return unfitted_copy(component) if step == "operator" else deepcopy(component)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from texframe.core.contracts import PatternOperator
 from texframe.core.errors import ImageError, InputError
-from texframe.data.samples import load_sample
+from texframe.data.samples import load_forms
 from texframe.data.sources import Source, name_of
 from texframe.features.layout import Layout
-from texframe.features.windows import Axis, SlidingWindow, cell_rows
+from texframe.features.windows import Axis, Scene, SlidingWindow
+from texframe.limits import check_side
 from texframe.models.model import model_of
 from texframe.models.window_grid import WindowGrid, pixel_labels
 from texframe.runtime.progress import stage
@@ -76,24 +76,24 @@ def segment(
         raise InputError(
             "a model with the strategy concat depends on where its parts lie, so it cannot classify a window"
         )
-    layout = Layout(pipeline.operator, None, pipeline.recipe.colour, pipeline.bands)
+    layout = Layout(pipeline.operator, None, pipeline.colour, pipeline.bands)
     size = model.window if window is None else (window, window)
-    least = 1 + 2 * max(
-        (each.margin for each in layout.operator.members if isinstance(each, PatternOperator)), default=0
-    )
-    if window is not None and window < least:
-        raise InputError(f"the window must be at least {least} pixels for this operator, not {window}")
+    if window is not None and window < layout.least_side:
+        raise InputError(f"the window must be at least {layout.least_side} pixels for this operator, not {window}")
     if step is not None and step < 1:
         raise InputError(f"the step must be at least 1 pixel, not {step}")
     threshold = None if reject is None else model.window_novelty.threshold(reject)
     try:
-        sample = load_sample(image, mask, layout.form)
+        samples = load_forms(image, mask, layout.forms)
+        sample = samples[0]
+        check_side(sample.shape, layout.least_side)
+        scene = Scene(dict(zip(layout.forms, samples, strict=True)), layout)
         step = step or _default_step(min(size), max(sample.shape))
         down, across = (Axis.of(length, side, step) for length, side in zip(sample.shape, size, strict=True))
         sizes = dict.fromkeys([(down, across), (down.halved(LEAST_HALF), across.halved(LEAST_HALF))])
-        grids = [WindowGrid(model, SlidingWindow(sample, layout, *axes)) for axes in sizes]
+        grids = [WindowGrid(model, SlidingWindow(scene, *axes)) for axes in sizes]
         with using_threads(n_jobs), stage("Classifying windows", down.cells) as advance:
-            for cell_row in cell_rows(sample, layout, down, across):
+            for cell_row in scene.cell_rows(down, across):
                 deque(parallel_map(partial(WindowGrid.push, cell_row=cell_row), grids), 0)
                 advance(1)
     except ImageError as error:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from texframe import __version__
+from texframe.core.contracts import Operator
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, summarise
 from texframe.core.parameters import format_value
@@ -19,15 +20,16 @@ from texframe.distances import KERNELS
 from texframe.features.norms import check_norm
 from texframe.limits import MAX_BANDS, MAX_MODEL_BYTES
 from texframe.models import foreign
-from texframe.models.fitting import FittedPipeline, Reduction, Scaling
+from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.model import Model, model_of
 from texframe.models.novelty import Novelty
-from texframe.models.recipe import Pipeline, Recipe
+from texframe.models.pipeline import CHOICES, Pipeline
 from texframe.models.rule import DecisionRule
+from texframe.models.scaling import Scaling
 from texframe.models.strategies import STRATEGIES, UNSPLIT
 from texframe.runtime.files import FilePath, whole_file
 
-FORMAT, VERSION = "texframe-model", 1
+FORMAT, VERSION = "texframe-model", 2
 MANIFEST = "model.json"
 DESCRIBING = ("operator", "splitter")
 
@@ -45,7 +47,8 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
     registry = registry or getattr(model, "registry", None) or get_registry()
     model = model_of(model)
     pipeline, fitted = model.pipeline, model.fitted
-    specs = {kind: registry.spec(kind, getattr(pipeline.recipe, kind), complete=True) for kind in DESCRIBING}
+    given = {kind: pipeline.specs[kind] if kind in pipeline.typed else getattr(pipeline, kind) for kind in DESCRIBING}
+    specs = {kind: registry.spec(kind, component, complete=True) for kind, component in given.items()}
     for kind, spec in specs.items():
         registry.create(kind, spec)  # what cannot be rebuilt now could not be loaded later
     members: dict[str, Any] = {}
@@ -55,7 +58,9 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
         "written_by": f"texframe {__version__}",
         "recipe": pipeline.specs | specs,
         "packages": {name: registry.entry(kind, name).package for kind, name in _components(specs)},
+        "weights": [member.weights_hash for member in pipeline.operator.members],
         "bands": pipeline.bands,
+        "needs_masks": model.needs_masks,
         "classes": model.classes_.tolist(),
         "window": model.window,
         "sharpness": model.sharpness,
@@ -63,6 +68,8 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
         "chosen": {name: format_value(value) for name, value in fitted.chosen.items()},
         "rule": None,
     }
+    for position, member in enumerate(pipeline.operator.members):
+        members |= {f"operator/{position}/{name}.npy": array for name, array in member.learned_arrays.items()}
     parts = {"scaling": fitted.reduction.scaling, "novelty": model.novelty}
     if model.window_novelty is not model.novelty:
         parts["window_novelty"] = model.window_novelty
@@ -136,16 +143,20 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
         raise InputError(
             f"its format {manifest['version']} is newer than this texframe reads ({VERSION}); upgrade texframe"
         )
+    if manifest["version"] == 1:
+        manifest |= {"needs_masks": False, "weights": [""] * len(split_joined(manifest["recipe"]["operator"]))}
     _require(sorted(manifest["members"]) == sorted(names), "list of members")
     arrays = {
         name: np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names if name.endswith(".npy")
     }
-    _require(all(array.dtype.kind in "iuf" and np.isfinite(array).all() for array in arrays.values()), "arrays")
+    _require(all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()), "arrays")
 
     def part(prefix: str) -> dict[str, Any]:
         return {Path(name).stem: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
 
     pipeline = _pipeline(manifest, registry)
+    for position, (member, weights) in enumerate(zip(pipeline.operator.members, manifest["weights"], strict=True)):
+        _restore(member, part(f"operator/{position}"), weights)
     outside = {
         kind: foreign.load(archive.read(f"{kind}.skops"), kind, pipeline.specs[kind], registry)
         for kind in ("selector", "classifier")
@@ -158,7 +169,16 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
     fitted = FittedPipeline(reduction, classifier, len(classes), manifest["n_selected"], manifest["chosen"])
     window_novelty = Novelty(**part("window_novelty")) if part("window_novelty") else novelty
     sharpness, (height, width) = manifest["sharpness"], map(int, manifest["window"])
-    model = Model(pipeline, fitted, classes, sharpness and float(sharpness), novelty, window_novelty, (height, width))
+    model = Model(
+        pipeline,
+        fitted,
+        classes,
+        sharpness and float(sharpness),
+        novelty,
+        window_novelty,
+        (height, width),
+        bool(manifest["needs_masks"]),
+    )
     _rehearse(model)
     return model
 
@@ -166,7 +186,7 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
 def _pipeline(manifest: dict[str, Any], registry: Registry) -> Pipeline:
     """The selector and the classifier are already fitted, so their classes are not even imported."""
     specs, bands = manifest["recipe"], manifest["bands"]
-    _require(specs.keys() == vars(Recipe()).keys() and all(isinstance(spec, str) for spec in specs.values()), "recipe")
+    _require(specs.keys() == set(CHOICES) and all(isinstance(spec, str) for spec in specs.values()), "recipe")
     _require(type(bands) is int and 1 <= bands <= (1 if specs["colour"] == "grey" else MAX_BANDS), "bands")
     for kind, name in _components(specs):
         if name not in registry.names(kind):
@@ -174,9 +194,18 @@ def _pipeline(manifest: dict[str, Any], registry: Registry) -> Pipeline:
             raise InputError(f"it needs the {kind} {name!r} from {package}, which is not installed or registered")
     operator, splitter = (registry.create(kind, specs[kind]) for kind in DESCRIBING)
     strategy = UNSPLIT if splitter is None else STRATEGIES[specs["strategy"]]
-    pipeline = Pipeline(Recipe(**specs), specs, operator, splitter, None, None, strategy, (), bands)
+    pipeline = Pipeline(specs, operator, splitter, None, None, strategy, (), bands, typed=frozenset(DESCRIBING))
     check_norm(pipeline.norm)
     return replace(pipeline, specs=specs | {kind: registry.spec(kind, specs[kind]) for kind in DESCRIBING})
+
+
+def _restore(member: Operator, learned: dict[str, np.ndarray], weights_hash: str) -> None:
+    if member.weights_hash != weights_hash:
+        raise InputError(f"it was fitted with other weights than {member} now has")
+    for name, array in learned.items():
+        _require(name.endswith("_") and not name.startswith("_"), "name of a learned array")
+        setattr(member, name, array)
+    _require(member.learned_arrays.keys() == learned.keys() and bool(learned) == member.has_fit, "learned arrays")
 
 
 def _components(specs: dict[str, str]) -> list[tuple[str, str]]:

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from texframe.features.describer import Table
 from texframe.features.norms import normalise
+from texframe.features.tables import Table
 
 View = Literal["whole", "parts", "one part", "mean", "side by side"]
 

@@ -23,7 +23,7 @@ class WindowGrid:
 
     def push(self, cell_row: np.ndarray) -> None:
         completed, fitted = self.window.push(cell_row), self.model.fitted
-        if completed is not None and completed[2].any():
+        if completed is not None and completed.present.any():
             row, values, present = completed
             vectors = normalise(values[present], self.window.layout, self.model.pipeline.norm)
             self.winners[row, present] = fitted.classify(vectors)[0]

@@ -1,1 +1,1 @@
-"""The experiments of the two papers, as uses of the evaluation engine."""
+"""Each paper's study, with its own tables and figures."""

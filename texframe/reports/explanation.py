@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.core.contracts import Circle, PatternOperator
+from texframe.core.contracts import Circle
 from texframe.data.samples import Form, Sample, load_sample
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
-from texframe.features.coding import Coder, Tile
 from texframe.features.extraction import names_for
-from texframe.features.layout import Block, Layout
+from texframe.features.layout import Block
+from texframe.features.tiles import Tile
+from texframe.models.fitting import NO_IMAGES
 
 SAMPLE_SIDE = 112
 MAX_IMAGES = 2000
@@ -21,7 +22,7 @@ class TellingPattern(NamedTuple):
     name: str
     circles: list[Circle]
     sample: np.ndarray
-    hits: np.ndarray | None  # where the sample has the pattern; None for a descriptor
+    hits: np.ndarray | None  # where the sample has the pattern; None if the operator does not say
 
 
 def sample_of(study: Study, image: int, form: Form) -> Sample:
@@ -29,21 +30,12 @@ def sample_of(study: Study, image: int, form: Form) -> Sample:
     return load_sample(study.dataset.images[image], None if masks is None else masks[image], form)
 
 
-def locate(layout: Layout, feature: int) -> tuple[Block, int, int]:
-    """A feature's block, its histogram there, and its code."""
-    for block in layout.blocks:
-        for histogram, bins in enumerate(block.histograms()):
-            if bins.start <= feature < bins.stop:
-                return block, histogram, feature - bins.start
-    raise IndexError(feature)
-
-
 def telling_patterns(study: Study, result: Result, count: int = 6) -> list[TellingPattern]:
     """Of the features that the first draw kept, those furthest above their level in every other class."""
-    pipeline = next(each for each in study.pipelines if each.specs is result.specs)
-    layout, train = pipeline.deciding_layout, result.draws[0].train
-    train = train[:: -(-len(train) // MAX_IMAGES)]
-    vectors, y = pipeline.image_vectors(study.labelled.described, train), study.labelled.y[train]
+    draw = result.draws[0]
+    (pipeline,), features = study.features.after_learning([study.pipeline_of(result)], draw.train, NO_IMAGES, draw.seed)
+    layout, train = pipeline.deciding_layout, draw.train[:: -(-len(draw.train) // MAX_IMAGES)]
+    vectors, y = pipeline.image_vectors(features.tables, train), features.y[train]
     labels = np.unique(y)
     means = np.stack([vectors[y == label].mean(axis=0) for label in labels])
     spread = (vectors - means[labels.searchsorted(y)]).std(axis=0)
@@ -58,24 +50,19 @@ def telling_patterns(study: Study, result: Result, count: int = 6) -> list[Telli
     for label, feature in best_for.items():
         own = np.flatnonzero(y == label)
         typical = train[own[np.argsort(vectors[own, feature])[len(own) // 2]]]
-        picture = sample_of(study, typical, layout.form)
-        feature %= layout.n_features
-        found.append(TellingPattern(result.classes[label], names[feature], *_show(picture, *locate(layout, feature))))
+        block = layout.block_of(column := feature % layout.n_features)
+        own_feature, sample = int(column - block.columns.start), sample_of(study, typical, block.form)
+        circles = list(block.member.feature_pattern(own_feature))
+        shown = _centre_with_marks(sample, block, own_feature)
+        found.append(TellingPattern(result.classes[label], names[column], circles, *shown))
     return found
 
 
-def _show(
-    picture: Sample, block: Block, histogram: int, code: int
-) -> tuple[list[Circle], np.ndarray, np.ndarray | None]:
-    plane = picture.planes[block.channels.samples]
-    if not isinstance(block.member, PatternOperator):
-        return [], plane[:SAMPLE_SIDE, :SAMPLE_SIDE], None
-    coder = Coder(block.member, picture, block.channels)
-    top, left = (max(0, (length - SAMPLE_SIDE) // 2) for length in coder.shape)
-    shown = Tile(top, min(top + SAMPLE_SIDE, coder.shape[0]), left, min(left + SAMPLE_SIDE, coder.shape[1]))
-    if block.member.tileable:
-        hits = coder.codes(shown, coder.means())[histogram] == code
-    else:
-        hits = coder.codes(coder.tiles()[0], coder.means())[histogram][shown.area] == code
-    counted, sample = coder.counted(shown), plane[coder.margin :, coder.margin :][shown.area]
-    return list(block.member.pattern(histogram, code)), sample, hits if counted is None else hits & counted
+def _centre_with_marks(sample: Sample, block: Block, feature: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The middle of an image, and where a feature shows in it, from the same dense map that is pooled."""
+    inputs = block.inputs([sample])
+    dense = block.member.dense_map(inputs)
+    top, left = (max(0, (length - SAMPLE_SIDE) // 2) for length in dense.shape)
+    shown = Tile(top, min(top + SAMPLE_SIDE, dense.shape[0]), left, min(left + SAMPLE_SIDE, dense.shape[1]))
+    plane = inputs[0].planes[1 if block.form == "rgb" else 0]  # green is the nearest to grey
+    return plane[dense.margin :, dense.margin :][shown.area], dense.read(shown).marks(feature)

@@ -1,17 +1,18 @@
 """Plots of results."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from texframe.core.contracts import Curve
 from texframe.evaluation.result import Result
 from texframe.evaluation.significance import verdict
-from texframe.papers.large_images import Curves, Setting
 from texframe.reports.style import COLOURS, MARKERS, short
-from texframe.reports.tables import IDLE, cost_name, varying_choices
+from texframe.reports.tables import IDLE, varying_choices
 
 MAX_NAMED_CLASSES = 48
 MAX_RANKED = 40
@@ -39,12 +40,12 @@ def confusion_matrix(result: Result) -> Figure:
     return figure
 
 
-def search_progress(generations: Sequence[dict[str, float]]) -> Figure:
+def progress_curve(curve: Curve) -> Figure:
     figure = Figure(figsize=(5.5, 3))
     axes = figure.subplots()
-    for name, marker in zip(("best", "mean"), MARKERS, strict=False):
-        axes.plot([record[name] for record in generations], marker=marker, markersize=3, label=f"{name} set")
-    axes.set(xlabel="Generation", ylabel="Φ = relevance − redundancy (nats)")
+    for (name, values), marker in zip(curve.lines.items(), cycle(MARKERS)):
+        axes.plot(values, marker=marker, markersize=3, label=short(name, 60))
+    axes.set(xlabel=short(curve.x_label, 60), ylabel=short(curve.y_label, 60))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
     return figure
@@ -65,45 +66,4 @@ def ranking(results: Sequence[Result]) -> Figure:
     axes.set_xlim(right=min(axes.get_xlim()[1], 100.4))
     axes.grid(alpha=0.25)
     figure.legend(loc="outside upper right", ncols=3)
-    return figure
-
-
-def feature_curve(curve: dict[int, Result], unselected: Result) -> Figure:
-    figure = Figure(figsize=(6, 3.6))
-    axes = figure.subplots()
-    axes.plot(
-        list(curve),
-        [100 * result.accuracy for result in curve.values()],
-        "o-",
-        markersize=3,
-        label="selected by the GA",
-    )
-    axes.axhline(100 * unselected.accuracy, color=COLOURS[1], linestyle="--", linewidth=1, label="all 100 features")
-    axes.set(xlabel="Features of mdlbp:radii=1,3", ylabel="Accuracy (%)", xlim=(0, 100))
-    axes.grid(alpha=0.25)
-    axes.legend(loc="lower right")
-    return figure
-
-
-def splitting_curves(curves: Curves, operator: str, splitter: str) -> Figure:
-    """A row for each cost and a column for each training size. Bands are one standard error of the mean over draws."""
-    design, parts = curves.design, sorted({1, *curves.design.parts})
-    figure = Figure(figsize=(max(5, 2.7 * len(curves.results)), 0.7 + 2.4 * len(design.costs)))
-    grid = figure.subplots(len(design.costs), len(curves.results), sharex=True, sharey=True, squeeze=False)
-    for row, cost in zip(grid, design.costs, strict=True):
-        for axes, (size, results) in zip(row, curves.results.items(), strict=True):
-            for strategy, marker in zip(design.strategies, MARKERS, strict=False):
-                line = [results[Setting(operator, splitter, cost, strategy, n)] for n in parts]
-                means = np.array([100 * result.accuracy for result in line])
-                errors = np.array([100 * result.std / len(result.draws) ** 0.5 for result in line])
-                axes.plot(np.sqrt(parts), means, marker=marker, markersize=3.5, linewidth=1.2, label=strategy)
-                axes.fill_between(np.sqrt(parts), means - errors, np.minimum(means + errors, 100), alpha=0.12)
-            axes.axhline(means[0], color="black", linewidth=0.7, linestyle="--", label="no split")
-            axes.set_xticks(np.sqrt(parts), map(str, parts), fontsize=8)
-            axes.set_title(f"{size} images a class, {cost_name(cost)}")
-            axes.grid(alpha=0.25)
-        row[0].set_ylabel("Accuracy (%)")
-    for axes in grid[-1]:
-        axes.set_xlabel(f"Parts ({short(splitter)}, {short(operator)})")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=8, columnspacing=1)
     return figure

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from texframe.evaluation.result import Result
 from texframe.evaluation.significance import LEVEL, verdict
-from texframe.papers.ga_mdlbp import QUICK_CURVE, TWO_RADII, Reproduction
-from texframe.papers.large_images import TUNED, Curves
 from texframe.reports.text import TextTable
 
 # Choices that mean "this step does nothing", and need no mention.
@@ -72,57 +70,3 @@ def ranking(results: Sequence[Result]) -> TextTable:
     caption = f"{setting}. 'Worse' means p < {LEVEL} in a paired test."
     header = [*map(str.capitalize, names), "Mean %", "± SD", "Features", "Seconds", "Against best"]
     return TextTable(str(first.facts["data"]), header, rows, len(names), caption)
-
-
-def paper_table(reproduction: Reproduction) -> TextTable:
-    lines = reproduction.lines
-    problems, is_published = list(lines[0].theirs.by_problem), lines[0].published is not None
-    rows = [
-        [
-            line.row.operator + (" + ga" if line.row.features else ""),
-            f"{line.theirs.n_selected:,}",
-            *[percent(line.published)] * is_published,
-            percent(line.theirs.accuracy),
-            *map(percent, line.theirs.by_problem.values()),
-            percent(line.ours.accuracy),
-            *map(percent, line.ours.by_problem.values()),
-        ]
-        for line in lines
-    ]
-    header = [
-        "Operator",
-        "Features",
-        *["Published"] * is_published,
-        "Their settings",
-        *problems,
-        "Our defaults",
-        *problems,
-    ]
-    search = "the default ga (--quick)" if reproduction.quick else "ga:preset=paper"
-    pooled = " Each is pooled, then by problem." if problems else ""
-    caption = f"Accuracy in %. Their settings: l2 and {search}. Ours: hellinger and ga.{pooled}"
-    return TextTable(f"Doshi and Schaefer's table on {reproduction.study.dataset.name}", header, rows, 1, caption)
-
-
-def feature_curve(reproduction: Reproduction) -> TextTable:
-    points = {count: result for count, result in reproduction.curve.items() if count in QUICK_CURVE}
-    row = ["Accuracy %", *(f"{100 * result.accuracy:.1f}" for result in points.values())]
-    return TextTable(f"{TWO_RADII} under their settings", ["Features", *map(str, points)], [row], 1)
-
-
-def cost_name(cost: str) -> str:
-    return "C tuned" if cost == TUNED else f"C={cost}"
-
-
-def curve_tables(curves: Curves) -> list[TextTable]:
-    """One table for each of the paper's figures, with a column for each number of parts."""
-    tables: dict[tuple[str, ...], dict[tuple[str, ...], list[str]]] = {}
-    for size, results in curves.results.items():
-        for setting, result in results.items():
-            rows = tables.setdefault((setting.operator, setting.splitter, cost_name(setting.cost)), {})
-            rows.setdefault((str(size), setting.strategy), []).append(f"{100 * result.accuracy:.1f}")
-    header = ["Images a class", "Strategy", *(f"n={parts}" for parts in sorted({1, *curves.design.parts}))]
-    return [
-        TextTable(", ".join(title) + ": accuracy in %", header, [[*key, *cells] for key, cells in rows.items()], 2)
-        for title, rows in tables.items()
-    ]

@@ -1,4 +1,4 @@
-"""Users' text on its way to a terminal or a page."""
+"""Tables of text, and the escaping of file and class names for terminals and HTML."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ class TextTable(NamedTuple):
 
 
 def printable(text: object) -> str:
-    """With control characters and undecodable bytes spelled out, lest they drive a terminal or break a page."""
+    """Spell out control characters and undecodable bytes, which could drive a terminal or break a page."""
     text = str(text)
     if text.isprintable():
         return text

@@ -1,24 +1,27 @@
-"""Sends tasks to a Dask cluster, through joblib."""
+"""Sends tasks to a Dask cluster, through joblib, which is imported only then."""
 
 import pickle
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 
-import cloudpickle
-from joblib import Parallel, delayed, parallel_config
-
 from texframe import __version__
 from texframe.core.errors import InputError, summarise
-from texframe.runtime.threads import single_threaded_blas, using_threads
+from texframe.runtime.threads import Item, Outcome, parallel_map, settings_for_fitting, using_threads
 
 WAIT_SECONDS = 5
+
+_in_worker = ContextVar("in_worker", default=False)
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Within the block, distributed work goes to this scheduler's workers."""
+    from joblib import parallel_config
+
     try:
         from distributed import Client
     except ImportError:
@@ -42,8 +45,23 @@ def connected(address: str) -> Iterator[None]:
             yield
 
 
-def cluster_map(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """Tasks travel as bytes: the scheduler then needs no plugins, and resends them if a worker dies."""
+def on_cluster() -> bool:
+    """Whether work goes to a cluster. joblib's Dask backend cannot be active before its module is imported."""
+    if "joblib._dask" not in sys.modules or _in_worker.get():
+        return False
+    from joblib.parallel import get_active_backend
+
+    return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
+
+
+def distributed_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    """`parallel_map` for tasks that can be pickled and are long enough to be worth sending to a cluster."""
+    if not on_cluster():
+        return parallel_map(function, items)
+    import cloudpickle
+    from joblib import Parallel, delayed
+
+    # Tasks travel as bytes: the scheduler then needs no plugins, and resends them if a worker dies.
     tasks = (delayed(_run)(cloudpickle.dumps((function, item))) for item in items)
     return Parallel(n_jobs=-1, batch_size=1, return_as="generator")(tasks)
 
@@ -53,5 +71,9 @@ def _run(task: bytes) -> Any:
         function, item = pickle.loads(task)
     except (ImportError, AttributeError) as error:
         raise InputError(f"a worker lacks a plugin that this job uses ({error}); install it on every worker") from None
-    with using_threads(1), single_threaded_blas():
-        return function(item)
+    token = _in_worker.set(True)
+    try:
+        with using_threads(1), settings_for_fitting():
+            return function(item)
+    finally:
+        _in_worker.reset(token)

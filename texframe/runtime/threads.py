@@ -1,14 +1,15 @@
-"""Runs tasks on this machine's threads, or on the cluster that joblib has been pointed at."""
+"""Runs tasks on this machine's threads."""
 
 import os
-import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
+from threading import Lock
 from typing import TypeVar
 
 from texframe.core.errors import InputError
@@ -17,6 +18,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_settings_lock, _settings, _fits = Lock(), ExitStack(), 0
 
 
 @cache
@@ -66,29 +68,27 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def single_threaded_blas() -> AbstractContextManager[object]:
-    """BLAS's threads would compete with ours, and their number could change its rounding."""
+@contextmanager
+def settings_for_fitting() -> Iterator[None]:
+    """Keep BLAS to one thread: its own would compete with ours, and their number could change its rounding.
+
+    The settings belong to the whole process, so they are restored only when the last thread that fits is done.
+    """
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits(1, "blas")
-
-
-def on_cluster() -> bool:
-    """Whether joblib's Dask backend is active. It cannot be before its module is imported, which costs time."""
-    if "joblib._dask" not in sys.modules:
-        return False
-    from joblib.parallel import get_active_backend
-
-    return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
-
-
-def distributed_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """`parallel_map` for tasks that can be pickled and are long enough to be worth sending to a cluster."""
-    if not on_cluster():
-        return parallel_map(function, items)
-    from texframe.runtime.cluster import cluster_map
-
-    return cluster_map(function, items)
+    global _fits
+    with _settings_lock:
+        _settings.enter_context(threadpool_limits(1, "blas"))  # each time, since another BLAS may have been loaded
+        if not _fits:  # scikit-learn changes the warning filters as it fits, and threads leave them mixed up
+            _settings.enter_context(warnings.catch_warnings())
+        _fits += 1
+    try:
+        yield
+    finally:
+        with _settings_lock:
+            _fits -= 1
+            if not _fits:
+                _settings.close()
 
 
 def _alone(function: Callable[[Item], Outcome], item: Item) -> Outcome:

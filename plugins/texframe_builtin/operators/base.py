@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from texframe import Between, InputError, PatternOperator
+from texframe import Between, ImageError, InputError, PatternOperator
 from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.rings import Ring, circle, margin_of
 
@@ -66,23 +66,34 @@ class RingOperator(PatternOperator):
     def codes(
         self, image: np.ndarray, means: Means | None = None, centre: np.ndarray | None = None
     ) -> list[np.ndarray]:
-        image = np.asarray(image)
-        if image.ndim == 3 and image.itemsize >= 4 and image.dtype != np.float64 and len(image) > 1:
+        return self._codes(self.canvas(image, centre), means)
+
+    def stack_codes(self, stack: np.ndarray, centre: np.ndarray | None = None) -> list[np.ndarray]:
+        if stack.itemsize >= 4 and stack.dtype != np.float64 and len(stack) > 1:
             # How these types are widened depends on their values, which must be each image's own.
-            alone = [self.codes(each, means, None if centre is None else centre[at]) for at, each in enumerate(image)]
+            alone = [self.codes(image, None, None if centre is None else centre[at]) for at, image in enumerate(stack)]
             return list(map(np.stack, zip(*alone, strict=True)))
-        canvas = self.canvas(image, centre)
+        self._validate_once()
+        return self._codes(Canvas(stack, self.margin, centre), None)
+
+    def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
+        """Of one grey image."""
+        if np.ndim(image) != 2:
+            raise ImageError("an operator codes a 2-D array; for colour, use texframe.code_maps or texframe.extract")
+        self._validate_once()
+        return Canvas(image, self.margin, centre)
+
+    def _codes(self, canvas: Canvas, means: Means | None) -> list[np.ndarray]:
         if means is not None or not self.needs_means:
             return self.codes_on(canvas, [means or ()] * canvas.count)
         pixels = math.prod(canvas.shape[-2:])
         return self.codes_on(canvas, [[total / pixels for total in sums] for sums in self.sums_on(canvas, None)])
 
-    def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
-        # The kernels trust the parameters, so those set by hand are checked here too.
+    def _validate_once(self) -> None:
+        """The kernels trust the parameters, so those set by hand are checked too."""
         if (key := (type(self), repr(vars(self)))) not in _validated:
             self.validate()
             _validated.add(key)
-        return Canvas(image, self.margin, centre)
 
 
 def variance_from(means: Means) -> float:

@@ -23,8 +23,6 @@ def unsigned_type(values: int) -> np.dtype:
 def _as_stack(image: np.ndarray) -> np.ndarray:
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ImageError(f"an operator codes a 2-D array of numbers, not {image.dtype} of shape {image.shape}")
-    if image.ndim == 3 and image.shape[2] <= 4:
-        raise ImageError("an operator codes grey planes; for colour, use texframe.code_maps or texframe.extract")
     stack = image if image.ndim == 3 else image[None]
     return stack.view(np.uint8) if stack.dtype == bool else stack
 
@@ -47,7 +45,10 @@ class Canvas:
         # Measured from their least value, wide integers lose nothing to a large offset.
         is_wide = self.image.dtype.kind in "iu" and self.image.itemsize >= 4
         self.origin = min(plane.min() for plane in planes) if is_wide else 0
-        self.kept: dict[Any, Any] = {}  # what an operator's first pass leaves for its second
+        # What an operator's first pass leaves for its second.
+        self.centre_medians: dict[int, np.ndarray] = {}  # by the window's side
+        self.signs_and_sizes: dict[object, tuple[np.ndarray, np.ndarray]] = {}  # of the differences, by ring
+        self._weights: np.ndarray | None = None
 
     @cached_property
     def doubles(self) -> tuple[np.ndarray, np.ndarray]:
@@ -76,10 +77,10 @@ class Canvas:
 
     def weights(self, counted: np.ndarray | None) -> np.ndarray:
         """1 at the pixels that count."""
-        if "weights" not in self.kept:
-            self.kept["weights"] = np.zeros(self.length, np.uint8)
-            self.shaped(self.kept["weights"])[:] = 1 if counted is None else counted
-        return self.kept["weights"]
+        if self._weights is None:
+            self._weights = np.zeros(self.length, np.uint8)
+            self.shaped(self._weights)[:] = 1 if counted is None else counted
+        return self._weights
 
     def signs(self, ring: Ring) -> np.ndarray:
         """Bit p is set where sample p ≥ centre."""

@@ -72,9 +72,11 @@ def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndar
         partial = np.zeros((canvas.count, kernel.CHUNK))
         kernel.total_distances(canvas.frame, ring.taps, *canvas.doubles, weights, partial)
         return partial.sum(axis=1)
-    canvas.kept[ring.taps] = canvas.new_bits(ring), np.empty((4, canvas.length), np.int16)
+    canvas.signs_and_sizes[ring.taps] = canvas.new_bits(ring), np.empty((4, canvas.length), np.int16)
     totals = np.zeros((canvas.count, 2), np.int64)
-    kernel.eight_bit_sizes(canvas.frame, ring.diagonal, *canvas.shorts, weights, *canvas.kept[ring.taps], totals)
+    kernel.eight_bit_sizes(
+        canvas.frame, ring.diagonal, *canvas.shorts, weights, *canvas.signs_and_sizes[ring.taps], totals
+    )
     return (totals[:, 0] + ring.diagonal["g"] * totals[:, 1]) / 2
 
 
@@ -82,8 +84,8 @@ def _signs_and_large(canvas: Canvas, ring: Ring, thresholds: Sequence[float]) ->
     bits = canvas.new_bits(ring)
     if not canvas.is_eight_bit(ring):
         return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))
-    if ring.taps not in canvas.kept:
+    if ring.taps not in canvas.signs_and_sizes:
         _total_distances(canvas, ring, np.zeros(canvas.length, np.uint8))
-    signs, sizes = canvas.kept.pop(ring.taps)
+    signs, sizes = canvas.signs_and_sizes.pop(ring.taps)
     kernel.eight_bit_large(canvas.frame, ring.diagonal, *canvas.shorts, sizes, lenient(thresholds), bits)
     return signs, bits

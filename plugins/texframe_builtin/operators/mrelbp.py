@@ -48,13 +48,13 @@ class MRELBP(CompletedOperator):
             raise InputError("radii must rise, since each circle is compared with the one inside it")
 
     def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> list[list[Any]]:
-        canvas.kept["medians"] = medians(canvas.centre, [CENTRE_WINDOW])
-        return canvas.power_sums(canvas.kept["medians"][CENTRE_WINDOW], counted)
+        canvas.centre_medians = medians(canvas.centre, [CENTRE_WINDOW])
+        return canvas.power_sums(canvas.centre_medians[CENTRE_WINDOW], counted)
 
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         sizes, is_grey = {CENTRE_WINDOW, *self.windows}, canvas.centre is canvas.image
         # Under opponent colour, the centre's channel gives the inner side of every radial comparison.
-        inside = canvas.kept.get("medians", {})
+        inside = canvas.centre_medians
         inside |= medians(canvas.centre, sizes - inside.keys())
         filtered = inside if is_grey else medians(canvas.image, sizes)
         bright = canvas.reaching_mean(inside[CENTRE_WINDOW], [own[0] for own in means])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from texframe import Between, InputError
+from texframe import Between, Curve, InputError
 from texframe_builtin.selectors.base import Features, InformationSelector
 from texframe_builtin.selectors.evolution import Settings, evolve
 from texframe_builtin.selectors.information import Objective
@@ -38,6 +38,8 @@ class GeneticSelector(InformationSelector):
     ----------
     logbook_ : deap.tools.Logbook
         The best and the mean Φ of each generation.
+    curve_ : Curve
+        The same, for reports.
     """
 
     def __init__(
@@ -70,5 +72,6 @@ class GeneticSelector(InformationSelector):
                 f"(the limit is {MAX_GENES:,} in all); set a smaller population="
             )
         chosen, self.logbook_ = evolve(objective, count, settings, np.random.default_rng(self.random_state))
-        self.details_["generations"] = [dict(record) for record in self.logbook_]
+        lines = {f"{name} set": self.logbook_.select(name) for name in ("best", "mean")}
+        self.curve_ = Curve("The genetic search", "Generation", "Φ = relevance − redundancy (nats)", lines)
         return chosen

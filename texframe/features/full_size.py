@@ -4,21 +4,22 @@ from typing import Literal
 
 import numpy as np
 
-from texframe.core.contracts import Operator, PatternOperator
+from texframe.core.contracts import Operator
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
+from texframe.core.recipe_names import CLASSIC, named_recipe
 from texframe.core.registry import Registry
 from texframe.data.samples import Sample, load_sample
 from texframe.data.sources import Source
-from texframe.features.coding import Coder
-from texframe.features.layout import Channels
+from texframe.features.learning import check_fitted
+from texframe.features.patterns import PatternOperator
 
 PADDINGS = {"reflect": "reflect", "symmetric": "symmetric", "edge": "edge", "wrap": "wrap", "zero": "constant"}
 
 
 def code_maps(
     image: Source,
-    operator: str | Operator = "lbp",
+    operator: str | Operator | None = None,
     *,
     border: Literal["reflect", "symmetric", "edge", "wrap", "zero", "ignore"] = "reflect",
     registry: Registry | None = None,
@@ -28,7 +29,8 @@ def code_maps(
     Parameters
     ----------
     image : array or path
-    operator : str or PatternOperator
+    operator : str or PatternOperator, optional
+        By default that of the recipe "classic".
     border : {"reflect", "symmetric", "edge", "wrap", "zero", "ignore"}
         How the image continues past its edges, as in ``numpy.pad``; scikit-image uses "zero". With "ignore", pixels
         too near an edge get −1, as do those near a NaN or transparent pixel under any border.
@@ -42,17 +44,18 @@ def code_maps(
     if border != "ignore" and border not in PADDINGS:
         raise unknown("border", border, [*PADDINGS, "ignore"])
     sample, maps = load_sample(image), []
+    operator = named_recipe(CLASSIC, registry).operator if operator is None else operator
     for member in (registry or get_registry()).create("operator", operator).members:
         if not isinstance(member, PatternOperator):
-            raise InputError(f"{member} is a descriptor, which has no codes")
+            raise InputError(f"{member} is no pattern operator, so it has no codes")
+        check_fitted(member)
         padded = sample if border == "ignore" else _padded(sample, member.margin, PADDINGS[border])
-        coder = Coder(member, padded, Channels(0))
-        means, own = coder.means(), [np.full(sample.shape, -1) for _ in member.bins]
+        dense, own = member.dense_map([padded]), [np.full(sample.shape, -1) for _ in member.bins]
         inset = member.margin if border == "ignore" else 0
-        for tile in coder.tiles():
-            counted = coder.counted(tile)
-            for full, codes in zip(own, coder.codes(tile, means), strict=True):
-                np.copyto(full[inset:, inset:][tile.area], codes, "unsafe", True if counted is None else counted)
+        for tile in dense.tiles():
+            coded = dense.read(tile)
+            for full, codes in zip(own, coded.maps, strict=True):
+                np.copyto(full[inset:, inset:][tile.area], codes, "unsafe", coded.counted is None or coded.counted)
         maps += own
     return maps
 

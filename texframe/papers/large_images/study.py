@@ -15,7 +15,8 @@ from texframe.evaluation.draws import Protocol, TooFewImages
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
 from texframe.models.folds import groups_by_class, linked_groups
-from texframe.models.recipe import Pipeline, Recipe
+from texframe.models.pipeline import Pipeline
+from texframe.models.recipe import Recipe
 from texframe.runtime.files import FilePath
 
 KYLBERG_NAME = re.compile(r"(.+-[a-z])-p\d+", re.IGNORECASE)
@@ -86,7 +87,7 @@ def pipelines_for(design: Design) -> dict[Setting, Pipeline]:
 def source_samples(study: Study) -> np.ndarray:
     """Groups that also keep each of Kylberg's source samples on one side, for the classes that have several."""
     names = [KYLBERG_NAME.match(Path(path).name) for path in study.dataset.paths]
-    _, y, groups = study.labelled
+    y, groups = study.features.y, study.features.groups
     if not all(names):
         return groups
     samples = np.unique([name[1].lower() for name in names if name], return_inverse=True)[1]

@@ -1,0 +1,30 @@
+"""Counts a map of integers by region and under a mask."""
+
+from functools import cache
+
+import numpy as np
+
+from texframe.runtime.kernels import load_kernel
+
+KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))
+
+_kernel = load_kernel("texframe.features._counting")
+
+
+def count_codes(counts: np.ndarray, codes: np.ndarray, regions: np.ndarray | None, counted: np.ndarray | None) -> bool:
+    """Add one map, or a stack of them, to ``counts[sample, region, code]``. False if a code is out of range."""
+    bins, codes = counts.shape[2], codes if codes.ndim == 3 else codes[None]
+    if not (codes.dtype in KERNEL_TYPES and codes.strides[2] == codes.itemsize and codes.flags.aligned):
+        if codes.min() < 0 or codes.max() >= bins:
+            return False
+        codes = np.ascontiguousarray(codes, np.min_scalar_type(bins - 1))
+    return _kernel.count(counts, codes, regions, None if counted is None else counted.view(np.uint8))
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Spare each tile from faulting its working arrays in again, which costs a third more time.
+
+    glibc hands freed memory back to the system until it has seen a block this large come and go.
+    """
+    np.empty(2**25 - 2**16, np.uint8)

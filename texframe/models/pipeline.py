@@ -1,0 +1,91 @@
+"""A recipe with nothing left open, and the vectors that it trains on and decides from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from texframe.core.contracts import Operator, Splitter
+from texframe.core.fingerprints import fingerprint
+from texframe.features.copies import ORIGINAL, Copy
+from texframe.features.layout import Layout
+from texframe.features.tables import FeatureTables
+from texframe.models.strategies import Rows, Strategy, View, rows_of
+
+CHOICES = ("operator", "splitter", "strategy", "selector", "classifier", "norm", "colour", "copies")
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """The components of a recipe. The selector and the classifier are templates, which are cloned for each fit."""
+
+    specs: dict[str, str]  # every choice as it would be typed
+    operator: Operator
+    splitter: Splitter | None
+    selector: Any
+    classifier: Any
+    strategy: Strategy
+    copies: tuple[Copy, ...]
+    bands: int = 1
+    base: str = ""  # the name of the recipe that it started from
+    typed: frozenset[str] = frozenset()  # the steps that were given as specs, and not as objects
+
+    @property
+    def norm(self) -> str:
+        return self.specs["norm"]
+
+    @property
+    def colour(self) -> str:
+        return self.specs["colour"]
+
+    @cached_property
+    def training_layouts(self) -> list[Layout]:
+        return [self._layout(self.strategy.trains_on, copy) for copy in (ORIGINAL, *self.copies)]
+
+    @cached_property
+    def deciding_layout(self) -> Layout:
+        return self._layout(self.strategy.decides_from, ORIGINAL)
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [*self.training_layouts, self.deciding_layout]
+
+    @property
+    def training_key(self) -> tuple[object, ...]:
+        """Equal for pipelines that train on the same vectors."""
+        return *(layout.key for layout in self.training_layouts), self.strategy.trains_on, self.norm
+
+    @cached_property
+    def selector_key(self) -> object:
+        return type(self.selector), fingerprint(self.selector)
+
+    @cached_property
+    def classifier_key(self) -> object:
+        return type(self.classifier), fingerprint(self.classifier)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for pipelines that are written alike and do the same."""
+        return *self.specs.values(), self.training_key, self.deciding_layout.key, self.selector_key, self.classifier_key
+
+    @property
+    def n_features(self) -> int:
+        layout = self.deciding_layout
+        return layout.n_features * (layout.n_parts if self.strategy.trains_on == "side by side" else 1)
+
+    def training_rows(self, tables: FeatureTables, images: np.ndarray, seed: int) -> Rows:
+        view = self.strategy.trains_on
+        rows = [rows_of(tables[layout], images, view, self.norm, seed) for layout in self.training_layouts]
+        return rows[0] if len(rows) == 1 else Rows(*map(np.concatenate, zip(*rows, strict=True)))
+
+    def deciding_rows(self, tables: FeatureTables, images: np.ndarray) -> Rows:
+        return rows_of(tables[self.deciding_layout], images, self.strategy.decides_from, self.norm)
+
+    def image_vectors(self, tables: FeatureTables, images: np.ndarray) -> np.ndarray:
+        """One vector for each image, even where its parts vote."""
+        view = "mean" if self.strategy.decides_from == "parts" else self.strategy.decides_from
+        return rows_of(tables[self.deciding_layout], images, view, self.norm).vectors
+
+    def _layout(self, view: View, copy: Copy) -> Layout:
+        return Layout(self.operator, None if view == "whole" else self.splitter, self.colour, self.bands, copy)

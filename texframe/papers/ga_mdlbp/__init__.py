@@ -1,0 +1,1 @@
+"""Doshi and Schaefer: MD-LBP with genetic feature selection."""

@@ -1,0 +1,1 @@
+"""Gadermayr and Uhl: splitting large images into parts."""
