@@ -1,4 +1,4 @@
-"""One component of each kind. Strings delay each import until the component is used."""
+"""The components of the plugin guide. Strings delay each import until the component is used."""
 
 from texframe import hookimpl
 from texframe.hookspecs import Entries
@@ -9,6 +9,7 @@ def texframe_operators() -> Entries:
     return {
         "cslbp": ("texframe_example.cslbp:CentreSymmetricLBP", "Centre-symmetric LBP"),
         "haralick": ("texframe_example.haralick:Haralick", "Statistics of grey-level co-occurrence"),
+        "textons": ("texframe_example.textons:Textons", "A learned dictionary of patches"),
     }
 
 

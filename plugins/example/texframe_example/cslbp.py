@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class CentreSymmetricLBP(PatternOperator):
     def margin(self) -> int:
         return self.radius
 
-    def codes(self, image: np.ndarray) -> list[np.ndarray]:
+    def codes(self, image: np.ndarray, means: Any = None, centre: Any = None) -> list[np.ndarray]:
         r, (height, width) = self.radius, image.shape
 
         def shifted(down: int, across: int) -> np.ndarray:
