@@ -1,6 +1,5 @@
 """scikit-learn's contract, around a fitted decision rule."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +8,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from texframe import DecisionRule, InputError, check_parameters
-
-# Two images a class is a fair job here, and the labels are known to be classes.
-warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%", module=r"sklearn\.svm")
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):
@@ -63,3 +59,15 @@ def balancing_weights(y: np.ndarray) -> np.ndarray:
     """A weight for each class that gives them all the same total; 1 where they are the same size."""
     sizes = np.bincount(y)
     return sizes.mean() / sizes
+
+
+def padded_rows(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:
+    """The rows to give a solver, and their weights.
+
+    With under two rows a class, scikit-learn warns that the labels look like measurements. Rows without weight, which
+    its solvers drop, avoid that without a warnings filter for the whole process.
+    """
+    extra = 2 * (y.max() + 1) - len(y)
+    if extra <= 0:
+        return slice(None), weights
+    return np.pad(np.arange(len(y)), (0, extra)), np.pad(weights, (0, extra))

@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.svm import LinearSVC
 
 from texframe import Between, DecisionRule
-from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights
+from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights, padded_rows
 from texframe_builtin.classifiers.tuning import Cost, choose_cost
 
 
@@ -44,7 +44,8 @@ def _path(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, cos
 def _solve(X: np.ndarray, y: np.ndarray, cost: float) -> DecisionRule:
     # The primal solver: the dual one draws from a generator that all threads share, so its results would vary.
     svc = LinearSVC(C=cost, dual=False, random_state=0)
+    rows, weights = padded_rows(y, balancing_weights(y)[y])
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        svc.fit(X, y, sample_weight=balancing_weights(y)[y])
+        svc.fit(X[rows], y[rows], sample_weight=weights)
     signs = np.array([-1, 1]) if len(svc.coef_) == 1 else np.ones(len(svc.coef_))
     return DecisionRule("classes", signs * svc.intercept_, signs[:, None] * svc.coef_)

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from texframe import Between, DecisionRule, InputError, parallel_map
 from texframe.distances import DISTANCES, similarities
-from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights
+from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights, padded_rows
 from texframe_builtin.classifiers.tuning import Cost, choose_cost
 
 MAX_GRAM_ROWS = 6000  # 288 MB
@@ -104,8 +104,9 @@ class _Problem:
         # Unscaled features that overlap can keep LIBSVM busy for hours. Normalised ones need a few steps a row.
         steps = 100_000 + 200 * int(np.bincount(self.y).max())
         svc = SVC(kernel=kernel, gamma=self.gamma, max_iter=steps, random_state=0)
+        rows, row_bounds = padded_rows(self.y, bounds[self.y])
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            svc.fit(self.X if self.gram is None else self.gram, self.y, sample_weight=bounds[self.y])
+            svc.fit(self.X[rows] if self.gram is None else self.gram[rows][:, rows], self.y[rows], row_bounds)
         # LIBSVM leaves out each vector's own class from its column, and scikit-learn flips the signs for two classes.
         others = np.arange(classes - 1)[:, None]
         weights, intercept = np.zeros((classes, len(self.y))), np.zeros((classes, classes))
