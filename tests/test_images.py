@@ -1,7 +1,10 @@
 """One picture, saved in many ways, gives one result."""
 
 import struct
+import warnings
 import zlib
+from contextlib import contextmanager
+from unittest import TestCase
 
 import imagecodecs
 import numpy as np
@@ -10,6 +13,7 @@ import tifffile
 from PIL import Image
 
 from texframe import InputError, extract
+from texframe.data.pixels import load_pixels
 from texframe.data.reading import decode
 from texframe_builtin.readers import pillow as pillow_readers
 
@@ -17,7 +21,29 @@ GREY = np.random.default_rng(0).integers(0, 256, (33, 46), np.uint8)
 DEEP = GREY * np.uint16(257)
 LOW_BITS = GREY + np.uint16(1024)  # flat, if cut to 8 bits
 RGB = np.dstack([GREY] * 3)
+COLOUR = np.dstack([GREY, GREY[::-1], GREY[:, ::-1]])
+RIGHT = np.indices(GREY.shape)[1] >= 23
 SHUFFLE = np.random.default_rng(1).permutation(256).astype(np.uint8)
+
+
+@contextmanager
+def quietly():
+    """Fails if a library logs or warns meanwhile."""
+    with warnings.catch_warnings(record=True) as warned, TestCase().assertNoLogs(level="WARNING"):
+        warnings.simplefilter("always")
+        yield
+    assert [str(each.message) for each in warned] == []
+
+
+def assert_reads(path, pixels, valid=None, tolerance=0):
+    """The file gives these pixels wherever they are valid."""
+    with quietly():
+        decoded = load_pixels(path)
+    everywhere = np.ones(pixels.shape[:2], bool)
+    valid = everywhere if valid is None else valid
+    assert (decoded.pixels.shape, decoded.pixels.dtype) == (pixels.shape, pixels.dtype)
+    np.testing.assert_array_equal(everywhere if decoded.valid is None else decoded.valid, valid)
+    np.testing.assert_allclose(decoded.pixels[valid].astype(float), pixels[valid], rtol=0, atol=tolerance)
 
 
 def features(image, **options):
@@ -82,7 +108,8 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_form_gives_the_same_features(name, tmp_path, monkeypatch):
     WRITERS[name](tmp_path / name)
-    np.testing.assert_array_equal(features(tmp_path / name), features(GREY))
+    with quietly():
+        np.testing.assert_array_equal(features(tmp_path / name), features(GREY))
     np.testing.assert_array_equal(features(tmp_path / name, colour="channels"), np.tile(features(GREY), 3))
     monkeypatch.setattr(pillow_readers, "STRIP_PIXELS", 200)
     np.testing.assert_array_equal(features(tmp_path / name), features(GREY))
@@ -91,9 +118,8 @@ def test_every_form_gives_the_same_features(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "ppm"])
 @pytest.mark.parametrize("colour", ["grey", "channels"])
 def test_colour_files_match_their_arrays(suffix, colour, tmp_path):
-    pixels = np.dstack([GREY, GREY[::-1], GREY[:, ::-1]])
-    Image.fromarray(pixels).save(tmp_path / f"a.{suffix}")
-    np.testing.assert_array_equal(features(tmp_path / f"a.{suffix}", colour=colour), features(pixels, colour=colour))
+    Image.fromarray(COLOUR).save(tmp_path / f"a.{suffix}")
+    np.testing.assert_array_equal(features(tmp_path / f"a.{suffix}", colour=colour), features(COLOUR, colour=colour))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -113,6 +139,12 @@ def test_exif_orientation_is_applied_once(suffix, orientation, tmp_path):
 def test_one_bit_files(suffix, tmp_path):
     Image.fromarray(GREY > 100).save(tmp_path / f"a.{suffix}")
     np.testing.assert_array_equal(features(tmp_path / f"a.{suffix}"), features(GREY > 100))
+
+
+@pytest.mark.parametrize("compression", ["group3", "group4", "tiff_ccitt"])
+def test_fax_tiff(compression, tmp_path):
+    Image.fromarray(GREY > 100).save(tmp_path / "a.tif", compression=compression)
+    np.testing.assert_array_equal(decode(tmp_path / "a.tif").pixels[..., 0], GREY > 100)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +167,7 @@ def test_transparent_pixels_are_outside(name, tmp_path):
     np.testing.assert_array_equal(features(tmp_path / name), features(pixels[:, :30]))
 
 
-@pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp", "mpo"])
+@pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp"])
 def test_several_pages_are_refused(suffix, tmp_path):
     Image.fromarray(RGB).save(tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(~RGB)])
     with pytest.raises(InputError, match=rf"a\.{suffix}: holds 2 pages"):

@@ -1,6 +1,8 @@
 """What a reader of an image format provides, and how a file finds its reader."""
 
+import errno
 import os
+import stat
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -12,9 +14,13 @@ from texframe.core.contracts import Component
 from texframe.core.discovery import get_registry
 from texframe.core.errors import ImageError, InputError, summarise
 from texframe.core.registry import Entry
+from texframe.data import unreadable
 from texframe.runtime.files import FilePath
 
+UNREADABLE_SUFFIXES = unreadable.SUFFIXES
 HEAD_BYTES = 2**20
+SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+NOT_FILES = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 # For each EXIF orientation: whether to swap the axes, then the steps along the rows and the columns.
 UPRIGHT = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
 
@@ -29,11 +35,14 @@ class ImageFile(NamedTuple):
         Its first megabyte, which is all of a small file.
     as_grey : bool
         Only luma will be used, so the reader may return that in place of colour.
+    as_mask : bool
+        The file is a mask, so the reader should return a palette's indices in place of its colours.
     """
 
     path: str
     head: bytes
     as_grey: bool = False
+    as_mask: bool = False
 
     @property
     def is_all_in_head(self) -> bool:
@@ -41,6 +50,10 @@ class ImageFile(NamedTuple):
 
     def open(self) -> IO[bytes]:
         return Path(self.path).open("rb")
+
+    def content(self) -> bytes:
+        """All of the file."""
+        return self.head if self.is_all_in_head else Path(self.path).read_bytes()
 
 
 class Decoded(NamedTuple):
@@ -53,16 +66,25 @@ class Decoded(NamedTuple):
         False where a pixel is transparent or holds no data.
     is_array : bool
         Nothing says what the bands mean, so in grey the last of two or four is taken as alpha.
+    has_alpha : bool
+        ``valid`` comes from an alpha band, which may be all there is to a mask.
+    is_lossy : bool
+        Compression may have left ripples, which a mask must ignore.
+    orientation : int
+        The EXIF orientation that `upright` has applied.
     """
 
     pixels: np.ndarray
     valid: np.ndarray | None = None
     is_array: bool = False
+    has_alpha: bool = False
+    is_lossy: bool = False
+    orientation: int = 1
 
     @classmethod
     def with_alpha(cls, pixels: np.ndarray) -> "Decoded":
         """From pixels whose last band, if there are two or four, is alpha."""
-        return cls(pixels) if pixels.shape[2] in (1, 3) else cls(pixels[..., :-1], pixels[..., -1] != 0)
+        return cls(pixels[..., :-1], pixels[..., -1] != 0, has_alpha=True) if pixels.shape[2] in (2, 4) else cls(pixels)
 
     def upright(self, orientation: int | None) -> "Decoded":
         """Turned as an EXIF orientation says."""
@@ -73,7 +95,8 @@ class Decoded(NamedTuple):
         def turn(array: np.ndarray) -> np.ndarray:
             return (array.swapaxes(0, 1) if swap else array)[::down, ::across]
 
-        return self._replace(pixels=turn(self.pixels), valid=None if self.valid is None else turn(self.valid))
+        valid = None if self.valid is None else turn(self.valid)
+        return self._replace(pixels=turn(self.pixels), valid=valid, orientation=int(orientation))
 
 
 class Reader(Component):
@@ -100,23 +123,40 @@ def image_suffixes() -> tuple[str, ...]:
     return tuple(get_registry().names("reader"))
 
 
-def decode(path: FilePath, *, as_grey: bool = False) -> Decoded:
-    """Read one image file. Any fault of the file is an `ImageError`."""
+def decode(path: FilePath, *, as_grey: bool = False, as_mask: bool = False) -> Decoded:
+    """Read one image file. A fault of the file is an `ImageError`; one of the machine is not, so a job stops."""
     try:
-        file = ImageFile(os.fspath(path), _head(path), as_grey)
+        file = ImageFile(os.fspath(path), _head(path), as_grey, as_mask)
         found = _reader_for(file).read(file)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # decoders raise all sorts for damaged files
-        raise ImageError(getattr(error, "strerror", None) or f"damaged or truncated ({summarise(error)})") from error
+        _stop_if_exhausted(error, path)
+        fault = (
+            "stored in a way that is not supported" if type(error) is NotImplementedError else "damaged or truncated"
+        )
+        raise ImageError(getattr(error, "strerror", None) or f"{fault} ({summarise(error)})") from error
     return found if isinstance(found, Decoded) else Decoded(np.asanyarray(found))
+
+
+def _stop_if_exhausted(error: Exception, path: FilePath) -> None:
+    for code in SHORTAGES:
+        # A failed import of a decoder gives its cause only as text.
+        if getattr(error, "errno", None) == code or os.strerror(code) in str(error):
+            advice = "free some memory" if code == errno.ENOMEM else "raise the limit on open files"
+            raise InputError(
+                f"stopped at {os.fspath(path)}, which is not at fault: {os.strerror(code)}; {advice}, or use fewer jobs"
+            ) from error
 
 
 def _head(path: FilePath) -> bytes:
     # Every system call hands over the GIL, and open() makes three times as many.
+    status = os.stat(path)  # noqa: PTH116 (far faster than Path)
+    if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device could wait for ever
+        raise ImageError(f"is {NOT_FILES.get(stat.S_IFMT(status.st_mode), 'a device')}, not an image file")
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
-        return os.read(descriptor, HEAD_BYTES)
+        return os.read(descriptor, min(status.st_size, HEAD_BYTES))
     finally:
         os.close(descriptor)
 
@@ -131,14 +171,18 @@ def _reader_for(file: ImageFile) -> Reader:
             reader = _created(registry.entry("reader", suffix))
             if reader.recognises(file.head) or not reader.signatures:
                 return reader
+    # Most raw files are TIFFs, in which a TIFF reader would find only a preview.
+    if unreadable.CAMERA_RAW.names(file.path) and file.head.startswith((b"II", b"MM")):
+        raise ImageError(unreadable.CAMERA_RAW.refusal)
     for suffix in registry.names("reader"):
         try:
             reader = _created(registry.entry("reader", suffix))
-        except InputError:  # another format's broken plugin says nothing about this file
+        except InputError as error:  # another format's broken plugin says nothing about this file
+            _stop_if_exhausted(error, file.path)
             continue
         if reader.recognises(file.head):
             return reader
-    raise ImageError("not an image in a format that texframe reads")
+    raise ImageError(unreadable.why_unreadable(file.path, file.head))
 
 
 def _suffixes_of(path: str) -> Sequence[str]:

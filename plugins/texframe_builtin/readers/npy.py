@@ -4,6 +4,8 @@ import numpy as np
 
 from texframe import Decoded, ImageFile, Reader
 
+MAX_COPIED_BYTES = 2**26
+
 
 class Npy(Reader):
     """NumPy arrays, with their bands last."""
@@ -11,4 +13,7 @@ class Npy(Reader):
     signatures = (b"\x93NUMPY",)
 
     def read(self, file: ImageFile) -> Decoded:
-        return Decoded(np.asarray(np.load(file.path, mmap_mode="r", allow_pickle=False)), is_array=True)
+        # Mapping checks the header against the file's size before anything is allocated.
+        mapped = np.load(file.path, mmap_mode="r", allow_pickle=False)
+        # A map keeps its file open, and a batch holds hundreds of small images.
+        return Decoded(np.array(mapped) if mapped.nbytes <= MAX_COPIED_BYTES else np.asarray(mapped), is_array=True)
