@@ -4,7 +4,7 @@
 FORMATS = [
     (".png", "pillow:Png", "PNG"),
     (".jpg .jpeg .jpe .jfif", "pillow:Jpeg", "JPEG"),
-    (".tif .tiff", "tiff:Tiff", "TIFF"),
+    (".tif .tiff .btf .svs", "tiff.reader:Tiff", "TIFF"),
     (".bmp .dib", "pillow:Bmp", "Windows bitmaps"),
     (".gif", "pillow:Gif", "GIF"),
     (".webp", "pillow:WebP", "WebP"),

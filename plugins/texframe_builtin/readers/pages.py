@@ -3,6 +3,6 @@
 from texframe import ImageError
 
 
-def check_single(pages: int) -> None:
-    if pages > 1:
-        raise ImageError(f"holds {pages} pages or frames; save each as a file of its own")
+def check_single(count: int, what: str = "pages or frames") -> None:
+    if count > 1:
+        raise ImageError(f"holds {count} {what}; save each as a file of its own")
