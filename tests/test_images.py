@@ -100,6 +100,10 @@ WRITERS = {
     "twelve.pgm": content(b"P5 46 33 4095\n" + LOW_BITS.astype(">u2").tobytes()),
     "plain.pgm": content(b"P2\n# made by hand\n46 33 255\n" + " ".join(map(str, GREY.ravel())).encode()),
     "sun.ras": content(sun_raster(GREY)),
+    **{f"grey.{kind}": content(imagecodecs.jpeg2k_encode(GREY, level=0, codecformat=kind)) for kind in ("jp2", "j2k")},
+    "48-bit.jp2": content(imagecodecs.jpeg2k_encode(np.dstack([LOW_BITS] * 3), level=0)),
+    "grey.avif": content(imagecodecs.avif_encode(GREY, level=100)),
+    "twelve.avif": content(imagecodecs.avif_encode(np.dstack([LOW_BITS] * 3), level=100, bitspersample=12)),
     "array.npy": lambda path: np.save(path, GREY / 255),
     "colour.npy": lambda path: np.save(path, RGB),
 }
@@ -115,7 +119,7 @@ def test_every_form_gives_the_same_features(name, tmp_path, monkeypatch):
     np.testing.assert_array_equal(features(tmp_path / name), features(GREY))
 
 
-@pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "ppm"])
+@pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "ppm", "jp2"])
 @pytest.mark.parametrize("colour", ["grey", "channels"])
 def test_colour_files_match_their_arrays(suffix, colour, tmp_path):
     Image.fromarray(COLOUR).save(tmp_path / f"a.{suffix}")
@@ -156,7 +160,7 @@ def test_lossy_files_come_close(name, mode, options, tmp_path):
     assert np.abs(decode(tmp_path / name).pixels - RGB.astype(int)).max() <= 3
 
 
-@pytest.mark.parametrize("name", ["rgba.png", "rgba.tif", "key.png", "key.gif", "deep.png"])
+@pytest.mark.parametrize("name", ["rgba.png", "rgba.tif", "rgba.jp2", "key.png", "key.gif", "deep.png"])
 def test_transparent_pixels_are_outside(name, tmp_path):
     mask = np.indices(GREY.shape)[1] < 30
     pixels = np.where(mask, GREY | 1, 0).astype(np.uint8)
@@ -167,7 +171,7 @@ def test_transparent_pixels_are_outside(name, tmp_path):
     np.testing.assert_array_equal(features(tmp_path / name), features(pixels[:, :30]))
 
 
-@pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp"])
+@pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp", "avif"])
 def test_several_pages_are_refused(suffix, tmp_path):
     Image.fromarray(RGB).save(tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(~RGB)])
     with pytest.raises(InputError, match=rf"a\.{suffix}: holds 2 pages"):

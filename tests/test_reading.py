@@ -51,7 +51,7 @@ def test_camera_raw_is_not_read_as_the_tiff_that_it_is(tmp_path):
         decode(tmp_path / "a.nef")
 
 
-@pytest.mark.parametrize("true_name", ["grey.png", "grey.Tif", "grey.bmp"])
+@pytest.mark.parametrize("true_name", ["grey.png", "grey.Tif", "grey.jp2", "grey.avif", "grey.bmp"])
 @pytest.mark.parametrize("name", ["a.heic", "a.webp", "a"])
 def test_a_misnamed_file_is_read_by_its_content(name, true_name, tmp_path):
     WRITERS[true_name](tmp_path / true_name)

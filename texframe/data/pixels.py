@@ -9,15 +9,15 @@ from texframe.data.sources import Source, is_path
 from texframe.limits import MAX_BANDS, check_pixels
 
 
-def load_pixels(source: Source, *, as_grey: bool = False) -> Decoded:
+def load_pixels(source: Source, *, as_grey: bool = False, as_mask: bool = False) -> Decoded:
     """Real numbers in this machine's byte order, 2-D if there is one band. NaN and infinite pixels are not valid."""
-    decoded = _decoded(source, as_grey)
+    decoded = _decoded(source, as_grey, as_mask)
     pixels, valid = decoded.pixels, decoded.valid
     if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "buif" or not pixels.size:
         raise ImageError(f"an image is a 2-D or 3-D array of real numbers, not {pixels.dtype} of shape {pixels.shape}")
     check_pixels(*pixels.shape)
-    if pixels.ndim == 3 and pixels.shape[2] > MAX_BANDS:
-        raise ImageError(f"its shape {pixels.shape} means {pixels.shape[2]} bands; the bands must come last")
+    if pixels.ndim == 3:
+        _check_bands(pixels.shape, decoded.is_array)
     if type(pixels) is not np.ndarray:
         pixels, valid = np.asarray(pixels), np.atleast_3d(~np.ma.getmaskarray(pixels)).min(axis=2)
     if pixels.dtype.kind == "b":
@@ -37,10 +37,31 @@ def intersection(first: np.ndarray | None, second: np.ndarray | None) -> np.ndar
     return second if first is None else first if second is None else first & second
 
 
-def _decoded(source: Source, as_grey: bool) -> Decoded:
+def without_array_alpha(decoded: Decoded) -> Decoded:
+    """Takes the last of an array's two or four bands as alpha."""
+    if not decoded.is_array or decoded.pixels.shape[2:] not in ((2,), (4,)):
+        return decoded
+    split = Decoded.with_alpha(decoded.pixels)
+    return split._replace(valid=intersection(decoded.valid, split.valid))
+
+
+def _check_bands(shape: tuple[int, ...], is_array: bool) -> None:
+    height, width, bands = shape
+    # (3, 96, 128) is too low to be a picture, and (13, 64, 64) is far likelier to be 13 squares than a strip.
+    has_bands_first = min(width, bands) > 4 and (height <= 4 or 2 * height <= width == bands)
+    if is_array and (has_bands_first or bands > MAX_BANDS):
+        raise ImageError(
+            f"its shape {shape} means {bands} bands of {width}×{height} pixels; the bands must come last and be at "
+            f"most {MAX_BANDS}. If they come first, use numpy.moveaxis(array, 0, -1)"
+        )
+    if bands > MAX_BANDS:
+        raise ImageError(f"has {bands} bands, which is over the limit of {MAX_BANDS}")
+
+
+def _decoded(source: Source, as_grey: bool, as_mask: bool) -> Decoded:
     if isinstance(source, Image.Image):
-        is_plain = source.mode in ("L", "RGB", "F", "I", "I;16")
+        is_plain = source.mode in ("L", "RGB", "F") or source.mode.startswith("I") or (as_mask and source.mode == "P")
         return Decoded(np.asarray(source)) if is_plain else Decoded.with_alpha(np.asarray(source.convert("RGBA")))
     if is_path(source):
-        return decode(source, as_grey=as_grey)
+        return decode(source, as_grey=as_grey, as_mask=as_mask)
     return Decoded(np.asanyarray(source), is_array=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from texframe.core.errors import ImageError
 from texframe.data.masks import load_mask
-from texframe.data.pixels import intersection, load_pixels
+from texframe.data.pixels import intersection, load_pixels, without_array_alpha
 from texframe.data.reading import Decoded
 from texframe.data.sources import Mask, Source
 from texframe.limits import MAX_PIXELS
@@ -59,7 +59,7 @@ class Sample(NamedTuple):
 
 
 def load_sample(source: Source, mask: Mask = None, form: Form = "grey") -> Sample:
-    """Decode an image. Transparent, NaN and infinite pixels join what the mask leaves out."""
+    """Decode an image. Transparent, nodata, NaN and infinite pixels join what the mask leaves out."""
     return load_forms(source, mask, (form,))[0]
 
 
@@ -85,14 +85,13 @@ def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
 
 
 def _in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
+    if image.is_array and isinstance(form, str):
+        image = without_array_alpha(image)
     pixels, inside = image.pixels, intersection(image.valid, mask)
-    if isinstance(form, str) and image.is_array and pixels.shape[2:] in ((2,), (4,)):
-        colours = Decoded.with_alpha(pixels)
-        pixels, inside = colours.pixels, intersection(inside, colours.valid)
     if inside is not None and inside.all():
         inside = None
     elif inside is not None and not inside.any():
-        raise ImageError("its mask is empty" if mask is not None else "every pixel is transparent or NaN")
+        raise ImageError("its mask is empty" if mask is not None else "every pixel is transparent, NaN or nodata")
     return Sample(_planes(pixels, form), inside)
 
 
@@ -120,7 +119,7 @@ def _luma(pixels: np.ndarray) -> np.ndarray:
     grey = np.empty(pixels.shape[:2], pixels.dtype)
     wide: Any = np.float64 if pixels.dtype.kind == "f" else np.int32 if pixels.itemsize == 1 else np.int64
     rows = max(1, LUMA_STRIP_PIXELS // pixels.shape[1])
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         for top in range(0, len(grey), rows):
             red, green, blue = (pixels[top : top + rows, :, band].astype(wide) for band in range(3))
             tint = LUMA[0] * (red - green) + LUMA[2] * (blue - green)

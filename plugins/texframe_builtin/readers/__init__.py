@@ -2,13 +2,15 @@
 
 # The suffixes, the reader and its summary.
 FORMATS = [
-    (".png", "pillow:Png", "PNG"),
-    (".jpg .jpeg .jpe .jfif", "pillow:Jpeg", "JPEG"),
+    (".png", "png:Png", "PNG"),
+    (".jpg .jpeg .jpe .jfif .mpo", "jpeg:Jpeg", "JPEG"),
+    (".jp2 .j2k .j2c .jpc .jpf .jpx", "jpeg2000:Jpeg2000", "JPEG 2000"),
     (".tif .tiff .btf .svs", "tiff.reader:Tiff", "TIFF"),
-    (".bmp .dib", "pillow:Bmp", "Windows bitmaps"),
+    (".bmp .dib", "bmp:Bmp", "Windows bitmaps"),
     (".gif", "pillow:Gif", "GIF"),
-    (".webp", "pillow:WebP", "WebP"),
-    (".pgm .ppm .pbm .pnm .pfm", "pillow:Netpbm", "Netpbm"),
+    (".webp", "webp:WebP", "WebP"),
+    (".avif", "avif:Avif", "AVIF"),
+    (".pgm .ppm .pbm .pnm .pfm", "netpbm:Netpbm", "Netpbm"),
     (".ras .sun", "pillow:SunRaster", "Sun raster"),
     (".npy", "npy:Npy", "NumPy arrays"),
 ]

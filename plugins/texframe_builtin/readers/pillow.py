@@ -1,55 +1,53 @@
-"""The formats that Pillow decodes."""
+"""What the formats that Pillow opens have in common."""
 
-import re
-import struct
-from contextlib import suppress
+import io
 from importlib import import_module
 from typing import IO, Any, ClassVar
 
-import imagecodecs
 import numpy as np
 from PIL import Image
 
 from texframe import Decoded, ImageFile, Reader
 from texframe.limits import check_pixels
+from texframe_builtin.readers.exif import find_orientation
 from texframe_builtin.readers.pages import check_single
 
-ORIENTATION = 274
 STRIP_PIXELS = 2**22
-GREY_PALETTE = bytes(level * (channel < 3) for level in range(256) for channel in range(4))
-PLAIN_CHUNKS = {b"IHDR", b"IDAT", b"IEND", b"pHYs", b"tIME", b"gAMA", b"sRGB", b"cHRM", b"bKGD", b"tEXt"}
 
 
 class PillowReader(Reader):
-    """A format of Pillow's. ``plugin`` is its name in Pillow's modules."""
+    """Reads a file in steps that a format can replace. ``plugin`` is the format's name in Pillow's modules."""
 
     plugin: ClassVar[str]
 
     def read(self, file: ImageFile) -> Decoded:
-        if file.is_all_in_head and (pixels := _plain_grey(file.head)) is not None:
-            return Decoded(pixels)
+        with io.BytesIO(file.head) if file.is_all_in_head else file.open() as stream:
+            image = self.open(stream)
+            check_pixels(image.height, image.width)
+            check_single(self.count_pictures(image))
+            return self.decode(image, file).upright(self.orientation(image))
+
+    def open(self, stream: IO[bytes]) -> Any:
         # Image.open would apply Pillow's size limit, which is far below ours and belongs to the whole process.
         import_module(f"PIL.{self.plugin}ImagePlugin")
-        with file.open() as stream:
-            return _decode(Image.OPEN[self.plugin.upper()][0](stream, ""), stream, file.as_grey)
+        return Image.OPEN[self.plugin.upper()][0](stream, "")
 
+    def count_pictures(self, image: Any) -> int:
+        return getattr(image, "n_frames", 1)
 
-class Png(PillowReader):
-    """PNG."""
+    def decode(self, image: Any, file: ImageFile) -> Decoded:
+        if image.mode == "P" and file.as_mask:
+            visible = _array(image, "LA")[..., 1] != 0 if image.has_transparency_data else None
+            return Decoded(_array(image, "P"), visible)
+        if image.has_transparency_data:
+            return Decoded.with_alpha(_array(image, "LA" if file.as_grey else "RGBA"))
+        if image.mode in ("P", "RGB", "CMYK", "YCbCr"):
+            return Decoded(_array(image, "L" if file.as_grey else "RGB"))
+        return Decoded(_array(image, "L" if image.mode == "1" else image.mode))
 
-    plugin, signatures = "Png", (b"\x89PNG",)
-
-
-class Bmp(PillowReader):
-    """Windows bitmaps."""
-
-    plugin, signatures = "Bmp", (b"BM",)
-
-
-class Jpeg(PillowReader):
-    """JPEG."""
-
-    plugin, signatures = "Jpeg", (b"\xff\xd8\xff",)
+    def orientation(self, image: Any) -> int | None:
+        exif, xmp = image.info.get("exif", b""), image.info.get("xmp", b"")
+        return find_orientation(exif, xmp) if exif or xmp else None
 
 
 class Gif(PillowReader):
@@ -58,68 +56,10 @@ class Gif(PillowReader):
     plugin, signatures = "Gif", (b"GIF8",)
 
 
-class Netpbm(PillowReader):
-    """PBM, PGM, PPM and PFM."""
-
-    plugin, signatures = "Ppm", (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf")
-
-
-class WebP(PillowReader):
-    """WebP."""
-
-    plugin, signatures = "WebP", (b"RIFF",)
-
-
 class SunRaster(PillowReader):
     """Sun raster."""
 
     plugin, signatures = "Sun", (b"\x59\xa6\x6a\x95",)
-
-
-def _plain_grey(data: bytes) -> np.ndarray | None:
-    """Grey PNG and BMP files with nothing to interpret. Pillow holds the GIL for longer than these take to decode."""
-    with suppress(struct.error, ValueError, RuntimeError):  # Pillow then says what is wrong
-        if data[:2] == b"BM" and data[28:34] == b"\x08\0\0\0\0\0" and data.startswith(GREY_PALETTE, 54):
-            width, height = struct.unpack_from("<2I", data, 18)
-            return imagecodecs.bmp_decode(data) if width * height < len(data) else None
-        if data[:4] == b"\x89PNG" and data[24:29] in (b"\x08\0\0\0\0", b"\x10\0\0\0\0"):
-            at, (width, height) = 8, struct.unpack_from(">2I", data, 16)
-            while at < len(data):
-                length, kind = struct.unpack_from(">I4s", data, at)
-                if kind not in PLAIN_CHUNKS or data.startswith(b"Raw profile", at + 8):
-                    return None
-                at += length + 12
-            return imagecodecs.png_decode(data) if width * height <= STRIP_PIXELS else None
-    return None
-
-
-def _decode(image: Any, file: IO[bytes], grey: bool) -> Decoded:
-    check_pixels(image.height, image.width)
-    check_single(_pages(image))
-    decoder, _, offset, arguments = image.tile[0] if image.tile else ("", None, 0, (0,))
-    if image.format == "PNG" and arguments in ("RGB;16B", "RGBA;16B", "LA;16B"):  # Pillow would keep 8 bits
-        file.seek(0)
-        decoded = Decoded.with_alpha(imagecodecs.png_decode(file.read()))
-    elif decoder in ("ppm", "ppm_plain") and image.mode != "1":  # Pillow would rescale, and round
-        decoded = Decoded(_netpbm(image, file, offset, arguments[-1], plain=decoder == "ppm_plain"))
-    elif image.mode in ("P", "PA", "LA", "RGBA") or ("transparency" in image.info and image.mode != "I;16"):
-        decoded = Decoded.with_alpha(
-            _array(image, ("LA" if grey else "RGBA") if image.has_transparency_data else "RGB")
-        )
-    else:
-        is_colour = image.mode in ("RGB", "CMYK", "YCbCr")
-        pixels = _array(image, "L" if image.mode == "1" or (is_colour and grey) else "RGB" if is_colour else image.mode)
-        decoded = Decoded(pixels, pixels != image.info["transparency"] if "transparency" in image.info else None)
-    has_metadata = image.format in ("PNG", "JPEG", "MPO", "WEBP")
-    return decoded.upright(image.getexif().get(ORIENTATION) if has_metadata else None)
-
-
-def _pages(image: Any) -> int:
-    if image.format == "MPO":  # cameras append previews and gain maps to ordinary photographs
-        kinds = [entry["Attribute"]["MPType"] for entry in image.mpinfo[0xB002][1:]]
-        is_extra = [kind.startswith("Large Thumbnail") or b"hdrgm" in image.info.get("xmp", b"") for kind in kinds]
-        return 1 + is_extra.count(False)
-    return getattr(image, "n_frames", 1)
 
 
 def _array(image: Image.Image, mode: str) -> np.ndarray:
@@ -133,12 +73,3 @@ def _array(image: Image.Image, mode: str) -> np.ndarray:
             pixels = np.empty((image.height, *strip.shape[1:]), strip.dtype)
         pixels[top : top + rows] = strip
     return pixels
-
-
-def _netpbm(image: Image.Image, file: IO[bytes], offset: int, largest: int, *, plain: bool) -> np.ndarray:
-    file.seek(offset)
-    shape = (image.height, image.width, len(image.getbands()))
-    dtype, count = np.dtype(">u2" if largest > 255 else "u1"), int(np.prod(shape))
-    if plain:
-        return np.array(re.sub(rb"#.*", b"", file.read()).split()).astype(dtype).reshape(shape)
-    return np.frombuffer(file.read(count * dtype.itemsize), dtype).reshape(shape)
