@@ -5,28 +5,55 @@ import os
 import numpy as np
 
 from texframe.core.errors import ImageError
-from texframe.data.pixels import load_pixels
+from texframe.data.pixels import load_pixels, without_array_alpha
 from texframe.data.reading import Decoded
-from texframe.data.sources import MaskFiles, Source
+from texframe.data.sources import MaskFiles, Source, is_path
+
+LEAST_LOSSY_CONTRAST = 16
 
 
 def load_mask(source: Source | MaskFiles, image: Decoded) -> np.ndarray:
+    """True for the pixels of the image that are inside the mask."""
     if isinstance(source, MaskFiles):
         return np.logical_or.reduce([load_mask(path, image) for path in source.paths])
-    shape = image.pixels.shape[:2]
-    name = f"mask {os.fspath(source)}" if isinstance(source, str | os.PathLike) else "mask"
+    name = f"mask {os.fspath(source)}" if is_path(source) else "mask"
     try:
-        is_ready = isinstance(source, np.ndarray) and source.dtype == bool and source.ndim == 2
-        pixels, opaque = (np.asarray(source), None) if is_ready else load_pixels(source)[:2]
+        is_ready = type(source) is np.ndarray and source.dtype == bool and source.ndim == 2
+        inside = np.asarray(source) if is_ready else _inside(without_array_alpha(load_pixels(source, as_mask=True)))
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error
-    if pixels.shape[:2] != shape:
+    _check_size(name, inside.shape, image)
+    return inside
+
+
+def _inside(mask: Decoded) -> np.ndarray:
+    pixels = np.atleast_3d(mask.pixels)
+    inside = np.logical_or.reduce(pixels > (_lossy_threshold(pixels) if mask.is_lossy else 0), axis=2)
+    if mask.valid is not None and not mask.valid.all():
+        inside &= mask.valid
+        is_painted_in_black = mask.has_alpha and not inside.any()
+        return mask.valid if is_painted_in_black else inside
+    if inside.all() and (pixels != pixels[0, 0]).any():
         raise ImageError(
-            f"{name} is {pixels.shape[1]}×{pixels.shape[0]} pixels, but the image is {shape[1]}×{shape[0]}"
+            f"has several values, from {pixels.min():g} to {pixels.max():g}, but no pixel is zero, so nothing would "
+            "be left out; make the background zero (black, or index 0 of a palette)"
         )
-    if is_ready:
-        return pixels
-    # JPEG leaves faint ripples around a mask's edge.
-    inside = pixels > (pixels.max() // 2 if name.lower().endswith((".jpg", ".jpeg")) else 0)
-    inside = inside if inside.ndim == 2 else inside.max(axis=2)
-    return inside if opaque is None else inside & opaque
+    return inside
+
+
+def _lossy_threshold(pixels: np.ndarray) -> int:
+    """Lossy compression leaves faint ripples around a mask's edge."""
+    highest = int(pixels.max())
+    if 0 < highest < LEAST_LOSSY_CONTRAST:
+        raise ImageError(f"its values reach only {highest}, too faint to survive lossy compression; save it as PNG")
+    return highest // 2
+
+
+def _check_size(name: str, shape: tuple[int, ...], image: Decoded) -> None:
+    height, width = image.pixels.shape[:2]
+    if shape == (height, width):
+        return
+    message = f"{name} is {shape[1]}×{shape[0]} pixels, but the image is {width}×{height}"
+    if image.orientation > 4 and shape == (width, height):  # these orientations swap the axes
+        message += " once its EXIF orientation has turned it; turn the mask likewise, or remove that tag from the image"
+    raise ImageError(message)
