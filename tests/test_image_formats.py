@@ -122,8 +122,10 @@ def test_a_stereo_pair_is_refused(tmp_path):
         decode(tmp_path / "a.jpg")
 
 
-def test_a_broken_list_of_pictures_is_ignored(tmp_path):
-    Image.fromarray(GREY).save(tmp_path / "a.jpg", extra=b"\xff\xe2\0\x0aMPF\0junk")
+@pytest.mark.parametrize("index", [b"junk", b"II*\0\x08\0\0\0\x03\0"])
+def test_a_broken_list_of_pictures_is_ignored(index, tmp_path):
+    segment = b"\xff\xe2" + (len(index) + 6).to_bytes(2) + b"MPF\0" + index
+    Image.fromarray(GREY).save(tmp_path / "a.jpg", extra=segment)
     assert_reads(tmp_path / "a.jpg", stored_jpeg(GREY))
 
 

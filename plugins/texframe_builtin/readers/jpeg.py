@@ -1,6 +1,5 @@
 """JPEG, as cameras, phones and instruments write it."""
 
-from contextlib import suppress
 from typing import IO, Any
 
 import imagecodecs
@@ -8,10 +7,10 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from texframe import Decoded, ImageError, ImageFile
+from texframe_builtin.readers.exif import count_further_frames
 from texframe_builtin.readers.pillow import PillowReader
 
 START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
-PICTURE_LIST = 0xB002  # a tag of the Multi-Picture Format
 
 
 class Jpeg(PillowReader):
@@ -23,12 +22,7 @@ class Jpeg(PillowReader):
         return _JpegFile(stream)
 
     def count_pictures(self, image: Any) -> int:
-        """Phones append previews, gain maps and depth maps. Only stereo pairs, panoramas and the like are pictures."""
-        if "mp" in image.info:
-            with suppress(SyntaxError, TypeError, IndexError):  # an editor has broken the list
-                appended = image._getmp()[PICTURE_LIST][1:]
-                return 1 + sum(entry["Attribute"]["MPType"].startswith("Multi-Frame") for entry in appended)
-        return 1
+        return 1 + count_further_frames(image.info["mp"]) if "mp" in image.info else 1
 
     def decode(self, image: Any, file: ImageFile) -> Decoded:
         decoded = super().decode(image, file) if image.bits == 8 else _decode_deep(file.content())
