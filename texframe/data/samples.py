@@ -68,7 +68,7 @@ def load_forms(source: Source, mask: Mask, forms: tuple[Form, ...]) -> list[Samp
     as_grey = forms == ("grey",)
     is_plain = type(source) is np.ndarray and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES
     if is_plain and as_grey and mask is None:
-        return [Sample([source])]  # type: ignore[list-item]  # the steps below would cost a tenth of the work
+        return [Sample((source,), None)]  # type: ignore[arg-type]  # the steps below would cost a tenth of the work
     image = load_pixels(source, as_grey=as_grey)
     inside = None if mask is None else load_mask(mask, image)
     return [_in_form(image, inside, form) for form in forms]

@@ -131,7 +131,9 @@ class CodeMap(DenseMap):
             return [pixels, *map(_plain, self.operator.sums(image, counted, **arguments))]
 
     def _stack_codes(self) -> list[np.ndarray]:
-        stack, *centre = map(_stacked, zip(*[sample.planes for sample in self.samples], strict=True))
+        stack, *centre = (
+            _stacked([sample.planes[at] for sample in self.samples]) for at in range(len(self.samples[0].planes))
+        )
         with blame(self.operator):
             return self._checked(self.operator.stack_codes(stack, *centre), stack)
 
@@ -164,7 +166,7 @@ def _stacked(planes: Sequence[np.ndarray]) -> np.ndarray:
     if len(planes) == 1:
         return blanked(planes[0][None], None)
     # NumPy's own ways to stack hand over the GIL for every image.
-    joined = b"".join([np.ascontiguousarray(plane).data for plane in planes])
+    joined = b"".join(map(np.ascontiguousarray, planes))  # type: ignore[arg-type]
     return np.frombuffer(joined, planes[0].dtype).reshape(-1, *planes[0].shape)
 
 

@@ -25,26 +25,27 @@ class Run(NamedTuple):
 def read_runs(items: Sequence[Item], forms: tuple[Form, ...], pixels: int, errors: dict[int, str]) -> Iterator[Run]:
     """Runs of up to so many pixels. The cause goes to ``errors`` for an image that cannot be read."""
     images: list[list[Sample]] = []
-    start, kind = 0, None
+    end, room, shape, dtype, has_forms = 0, 0, None, None, len(forms) > 1
     for position, (source, mask, _) in enumerate(items):
         try:
             image = load_forms(source, mask, forms)
         except ImageError as error:
             errors[position] = str(error)
             continue
-        plane, is_masked = image[0].planes[0], image[0].mask is not None
-        if len(forms) > 1:  # alpha is a mask in one form, and a band in another
-            is_masked = any(sample.mask is not None for sample in image)
-        own_kind = plane.shape, plane.dtype, is_masked
-        if images and (own_kind != kind or position != start + len(images)):
-            yield Run(start, images)
-            images = []
-        start, kind = position - len(images), own_kind
+        plane, inside = image[0].planes[0], image[0].mask
+        if has_forms and inside is None:  # alpha is a mask in one form, and a band in another
+            inside = next((sample.mask for sample in image if sample.mask is not None), None)
+        if position != end or plane.shape != shape or plane.dtype != dtype or inside is not None:
+            if images:
+                yield Run(end - len(images), images)
+            images, shape, dtype = [], plane.shape, plane.dtype
+            room = max(1, pixels // plane.size) if inside is None else 1
         images.append(image)
-        is_full = is_masked or (len(images) + 1) * plane.size > pixels
-        del image, plane  # a huge image must be gone before the next is read
-        if is_full:
-            yield Run(start, images)
+        end = position + 1
+        del image, plane, inside  # a huge image must be gone before the next is read
+        if len(images) == room:
+            yield Run(end - room, images)
             images.clear()
+            shape = None
     if images:
-        yield Run(start, images)
+        yield Run(end - len(images), images)
