@@ -1,5 +1,7 @@
 """Kernels and distances between two sets of vectors."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from texframe.runtime.kernels import load_kernel
@@ -7,7 +9,10 @@ from texframe.runtime.threads import parallel_map
 
 BLOCK = 64  # vectors that stay in cache while all the others pass
 
-_kernel = load_kernel("texframe.models._distances")
+if TYPE_CHECKING:
+    from texframe.models import _distances as _kernel
+else:
+    _kernel = load_kernel("texframe.models._distances")
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Counts a map of integers by region and under a mask."""
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,10 @@ from texframe.runtime.kernels import load_kernel
 
 KERNEL_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32))
 
-_kernel = load_kernel("texframe.features._counting")
+if TYPE_CHECKING:
+    from texframe.features import _counting as _kernel
+else:
+    _kernel = load_kernel("texframe.features._counting")
 
 
 def count_codes(counts: np.ndarray, codes: np.ndarray, regions: np.ndarray | None, counted: np.ndarray | None) -> bool:

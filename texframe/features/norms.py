@@ -1,6 +1,7 @@
 """Normalises histograms, each image on its own."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,10 @@ from texframe.core.errors import unknown
 from texframe.features.layout import Layout
 from texframe.runtime.kernels import load_kernel
 
-_kernel = load_kernel("texframe.features._counting")
+if TYPE_CHECKING:
+    from texframe.features import _counting as _kernel
+else:
+    _kernel = load_kernel("texframe.features._counting")
 
 NORMS = ("hellinger", "l2", "l1", "none")
 

@@ -85,7 +85,7 @@ class Canvas:
     def signs(self, ring: Ring) -> np.ndarray:
         """Bit p is set where sample p ≥ centre."""
         bits = self.new_bits(ring)
-        if self.is_eight_bit(ring):
+        if ring.diagonal and self.is_eight_bit(ring):
             kernel.eight_bit_signs(self.frame, ring.diagonal, *self.shorts, bits)
         else:
             kernel.centre_bits(*self._sampling(ring), bits, None, None, None, False)
@@ -96,9 +96,9 @@ class Canvas:
 
         A sample that ties with the centre is neither, unless ``signs`` is given to be filled too.
         """
-        bits = [self.new_bits(ring), self.new_bits(ring)]
+        bits = self.new_bits(ring), self.new_bits(ring)
         kernel.centre_bits(*self._sampling(ring), signs, *bits, lenient(thresholds), signs is None)
-        return bits
+        return list(bits)
 
     def power_sums(self, stack: np.ndarray, counted: np.ndarray | None, *, squares: bool = False) -> list[list[Any]]:
         """For each image, the sum of the counted pixels, and perhaps of their squares.
@@ -137,7 +137,7 @@ class Canvas:
         image = self.flat(self.image, dtype)
         return image, image if self.centre is self.image else self.flat(self.centre, dtype)
 
-    def _sampling(self, ring: Ring) -> tuple[object, ...]:
+    def _sampling(self, ring: Ring) -> tuple[dict[str, int], kernel.Ring, np.ndarray, np.ndarray, float, bool]:
         return self.frame, ring.taps, *self.doubles, self.precision, self.negative
 
 

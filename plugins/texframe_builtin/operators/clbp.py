@@ -82,7 +82,7 @@ def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndar
 
 def _signs_and_large(canvas: Canvas, ring: Ring, thresholds: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     bits = canvas.new_bits(ring)
-    if not canvas.is_eight_bit(ring):
+    if ring.diagonal is None or not canvas.is_eight_bit(ring):
         return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))
     if ring.taps not in canvas.signs_and_sizes:
         _total_distances(canvas, ring, np.zeros(canvas.length, np.uint8))

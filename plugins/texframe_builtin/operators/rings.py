@@ -3,13 +3,16 @@
 import math
 from decimal import Context, Decimal, localcontext
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from texframe import load_kernel
 
-kernel = load_kernel("texframe_builtin.operators._patterns")
+if TYPE_CHECKING:
+    from texframe_builtin.operators import _patterns as kernel
+else:
+    kernel = load_kernel("texframe_builtin.operators._patterns")
 
 PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 # Close enough to a pixel to mean it, as radius 1.4142135623731 means the diagonal neighbours.
@@ -19,7 +22,7 @@ SQUARE = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
 
 class Ring(NamedTuple):
     points: int
-    taps: Any
+    taps: kernel.Ring
     diagonal: dict[str, float] | None  # the constants of _eight_bit.pxi, where it applies
 
 

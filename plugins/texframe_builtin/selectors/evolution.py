@@ -1,6 +1,7 @@
 """Doshi and Schaefer's genetic algorithm on DEAP. The operators act on the whole population, held in one matrix."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from deap import base, tools
@@ -8,7 +9,10 @@ from deap import base, tools
 from texframe import load_kernel, parallel_map
 from texframe_builtin.selectors.information import Objective
 
-_kernel = load_kernel("texframe_builtin.selectors._population")
+if TYPE_CHECKING:
+    from texframe_builtin.selectors import _population as _kernel
+else:
+    _kernel = load_kernel("texframe_builtin.selectors._population")
 
 RANK_PRESSURE = 6  # a, in their equation 11
 CHUNK = 2048

@@ -2,13 +2,16 @@
 
 import hashlib
 from collections import deque
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from texframe import load_kernel, parallel_map, shared
 
-_kernel = load_kernel("texframe_builtin.selectors._information")
+if TYPE_CHECKING:
+    from texframe_builtin.selectors import _information as _kernel
+else:
+    _kernel = load_kernel("texframe_builtin.selectors._information")
 BINS, BLOCK = int(_kernel.BINS), int(_kernel.BLOCK)
 
 

@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def chi_square_or_overlap(out: ndarray, rows: ndarray, columns: ndarray, overlap: bool) -> None: ...
