@@ -13,6 +13,7 @@ import pytest
 from conftest import save_folders
 from PIL import Image
 from test_images import huge_png
+from test_plugins import install
 
 import texframe
 
@@ -208,14 +209,14 @@ def test_a_failed_write_keeps_the_old_file(cli, folders, tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_ctrl_c_stops_and_leaves_no_partial_file(cli, folders, tmp_path):
     cli("run", folders, "--operator", "lbp", "--save", "model")
-    os.mkfifo("endless.png")
+    reader = "import sys, time\nclass Endless(texframe.Reader):\n    def read(self, file):\n"
+    reader += "        print('reading', file=sys.stderr, flush=True)\n        time.sleep(600)\n"
+    install(tmp_path, "endless", reader + "@texframe.hookimpl\ndef texframe_readers(): return {'.slow': Endless}")
+    (tmp_path / "a.slow").write_text("pixels")
     (tmp_path / "out").mkdir()
-    with (
-        subprocess.Popen(
-            [*TEXFRAME, "predict", "model", "endless.png", "-o", "out/rows.csv"], stderr=subprocess.PIPE, text=True
-        ) as process,
-        (tmp_path / "endless.png").open("wb"),
-    ):  # opens once texframe is reading, and so has begun to write
+    command = [*TEXFRAME, "predict", "model", "a.slow", "-o", "out/rows.csv"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert "reading\n" in process.stderr
         assert len(list((tmp_path / "out").iterdir())) == 1
         process.send_signal(signal.SIGINT)
         assert (process.wait(60), process.stderr.read()) == (130, "Interrupted.\n")

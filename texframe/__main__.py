@@ -11,9 +11,13 @@ from threading import Thread
 def main() -> None:
     """Run the command in a thread, so that this one can answer Ctrl-C even while a compiled solver is busy."""
     # texframe shares work among the cores itself, and BLAS's idle threads would spin on them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for variable in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):  # the second is for Apple's Accelerate
+        os.environ.setdefault(variable, "1")
     # Imports make many objects and no garbage; collecting as often as usual costs a tenth of a short run.
     gc.set_threshold(200_000)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed, but the command's files are still wanted
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal or pipe takes every script
         sys.stdout.reconfigure(errors="backslashreplace")
     status: list[object] = [1]

@@ -50,11 +50,11 @@ def _options(
 
 def execute(arguments: Sequence[str] | None = None) -> object:
     """Run a command line and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(str(message).partition("\n")[0], "Warning")
-            app(arguments, prog_name="texframe", obj=arguments)
+            # On Windows, Typer expands wildcards only if it is left to read sys.argv itself.
+            app(arguments, prog_name="texframe", obj=sys.argv[1:] if arguments is None else list(arguments))
     except SystemExit as stop:
         return stop.code or 0
     except BadImages as error:

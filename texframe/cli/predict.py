@@ -1,6 +1,7 @@
 """``texframe predict``."""
 
 import json as json_module
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -88,7 +89,7 @@ def _gather(places: list[Path]) -> tuple[list[str], list[Any]]:
 def _print_list(rows: Iterable[dict[str, Any]]) -> None:
     for position, row in enumerate(rows):
         print("," if position else "[", json_module.dumps(row), sep="")
-    print("]")
+    print("]", flush=True)
 
 
 def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
@@ -101,3 +102,4 @@ def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
         why = f": {with_flags(row['error'])}" if row["error"] else ""
         second, path = printable("" if second is None else second), printable(row["path"] + why)
         print(f"{label:{width}}  {score:5}  {second:{width}}  {path}")
+    sys.stdout.flush()  # here, where a closed pipe ends the command quietly

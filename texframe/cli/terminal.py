@@ -1,11 +1,13 @@
 """Results go to standard output, and everything else to standard error. Users' text is never read as markup."""
 
+import errno
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 from texframe.reports.text import TextTable, printable
 from texframe.runtime.progress import Advance, listening
@@ -16,7 +18,18 @@ OPTION = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
 
 
 def note(message: str, kind: str = "Note") -> None:
-    print(f"{kind}: {printable(with_flags(message))}", file=sys.stderr)
+    _write(f"{kind}: {printable(with_flags(message))}\n", sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    """If the reader has gone, as ``head`` does, the command still goes on to write its files."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def with_flags(message: str) -> str:
@@ -30,7 +43,7 @@ def tell(notes: Iterable[str]) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, default=str))
+    _write(json.dumps(value, default=str) + "\n", sys.stdout)
 
 
 def show(*tables: TextTable) -> None:
@@ -40,6 +53,7 @@ def show(*tables: TextTable) -> None:
     from rich.text import Text
 
     console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
+    console.begin_capture()
     for position, (title, header, rows, numeric_from, caption) in enumerate(table for table in tables if table.rows):
         columns = [
             Column(
@@ -63,6 +77,7 @@ def show(*tables: TextTable) -> None:
         for piece in (" " * bool(position), Text(printable(title), "bold"), grid, Text(printable(caption), "dim")):
             if piece is grid or piece:
                 console.print(piece)
+    _write(console.end_capture(), sys.stdout)
 
 
 @contextmanager

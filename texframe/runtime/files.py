@@ -27,7 +27,8 @@ def _draft(target: Path) -> Iterator[Path]:
     try:
         yield draft
     except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror or error}") from error
+        hint = "; is it open in another program?" if isinstance(error, PermissionError) and target.is_file() else ""
+        raise InputError(f"cannot write {target}: {error.strerror or error}{hint}") from error
     finally:
         _remove(draft)
 
@@ -56,6 +57,8 @@ def whole_folder(target: Path) -> Iterator[Path]:
 def check_writable(path: FilePath) -> None:
     with _draft(Path(path)) as draft:
         draft.touch()
+        with suppress(FileNotFoundError):  # Windows refuses this while a program such as Excel has the file open
+            Path(path).open("r+b").close()
 
 
 def remove_unfinished() -> None:
