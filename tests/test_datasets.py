@@ -1,14 +1,14 @@
-"""Every way in which users store labelled images."""
+"""Datasets in folders and Outex suites, and what a dataset says about itself."""
 
-import shutil
+import os
+import re
 import unicodedata
 
 import numpy as np
 import pytest
-from conftest import save_folders
 from PIL import Image
 
-from texframe import InputError, load_dataset
+from texframe import Dataset, InputError, load_dataset
 
 
 def touch(root, *names):
@@ -22,6 +22,14 @@ def listed(dataset, root):
     return [(path.removeprefix(f"{root}/"), label) for path, label in zip(dataset.paths, dataset.labels, strict=True)]
 
 
+def sides(dataset, root):
+    return [[listed(dataset, root)[image][0] for image in side] for side in dataset.problems["given"]]
+
+
+def advised_pattern(error):
+    return re.search("`pattern='([^`]+)'`", str(error.value))[1]
+
+
 def test_class_folders_at_any_depth_with_clutter(tmp_path):
     clutter = [".DS_Store", "007/._a.png", "007/Thumbs.db", "__MACOSX/007/._a.png", "notes.txt", "7/.cache/x.png"]
     touch(tmp_path, "007/a.PNG", "007/day 1/b b.Tiff", "7/c.jpg", "木目/é.bmp", *clutter)
@@ -33,7 +41,8 @@ def test_class_folders_at_any_depth_with_clutter(tmp_path):
         ("7/c.jpg", "7"),
         ("木目/é.bmp", "木目"),
     ]
-    assert dataset.notes[0].startswith("passed over 6 ")
+    assert dataset.summary()[-1].startswith("Left out: 6 hidden or other files")
+    assert dataset.notes == []
 
 
 def test_accents_have_one_spelling(tmp_path):
@@ -42,16 +51,16 @@ def test_accents_have_one_spelling(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("sides", "train", "test"),
+    ("folders", "train", "test"),
     [
         (["Train", "TEST"], ["Train"], ["TEST"]),
         (["train", "Val"], ["train"], ["Val"]),
         (["train", "val", "test"], ["train", "val"], ["test"]),
     ],
 )
-def test_train_val_and_test_folders(tmp_path, sides, train, test):
+def test_train_val_and_test_folders(tmp_path, folders, train, test):
     dataset = load_dataset(
-        touch(tmp_path, "preview.png", *(f"{side}/{label}/1.png" for side in sides for label in "ab"))
+        touch(tmp_path, "preview.png", *(f"{side}/{label}/1.png" for side in folders for label in "ab"))
     )
     rows, (split,) = listed(dataset, tmp_path), dataset.problems.values()
     assert [sorted({rows[image][0].split("/")[0] for image in side}) for side in split] == [train, test]
@@ -59,7 +68,7 @@ def test_train_val_and_test_folders(tmp_path, sides, train, test):
 
 
 def test_a_stray_folder_beside_train_and_test_is_no_class(tmp_path):
-    with pytest.raises(InputError, match="also images in 'extra'"):
+    with pytest.raises(InputError, match=f"also images in 'extra'; give {tmp_path}/train with `test={tmp_path}/test`"):
         load_dataset(touch(tmp_path, "train/a/1.png", "test/a/1.png", "extra/1.png"))
 
 
@@ -89,52 +98,191 @@ def test_bad_patterns(tmp_path, pattern, message):
 
 
 @pytest.mark.parametrize(
-    "text",
+    "layout",
     [
-        "path,label\nin/a.png,007\nin/b b.png,NA\n",
-        "\ufeffPath;LABEL\r\nin\\a.png;007\r\n;\r\n\r\nin\\b b.png;NA",
-        'My images,,\n\nlabel,note, path \n007,"x, y",in/a.png\n"NA",,"in/b b.png",\n',
-        "sep=;\npath;label\n./in/a.png; 007 \nin/b b.png;NA\nin/a.png;007\n",
-        "path\tlabel\r{root}/in/a.png\t007\rin/b b.png\tNA\r",
+        "images/{}/1.png",
+        "archive/Textures v2/{}/1.png",
+        "textures/textures/{}/1.png",
+        "{0}/{0}/1.png",
+        "{}/Imgs/1.png",
+        "{0}/{0}_images/1.png",
+        "{}/scans/1.png",
+        "download/train/{}/1.png",
     ],
 )
-def test_lists_as_spreadsheets_save_them(tmp_path, text):
-    (tmp_path / "list.CSV").write_bytes(text.format(root=tmp_path).encode())
-    assert listed(load_dataset(tmp_path / "list.CSV"), tmp_path) == [("in/a.png", "007"), ("in/b b.png", "NA")]
-
-
-def test_a_lists_groups_splits_and_masks(tmp_path):
-    (tmp_path / "list.csv").write_text("path,label,group,split,mask\na.png,x,p1,Train,m.png\nb.png,y,,TEST,\n")
-    dataset = load_dataset(tmp_path / "list.csv")
-    assert (dataset.group_keys(), dataset.masks) == (["p1", None], [str(tmp_path / "m.png"), None])
-    assert [side.tolist() for side in dataset.problems["given"]] == [[0], [1]]
+def test_wrapper_folders_are_looked_through(tmp_path, layout):
+    dataset = load_dataset(touch(tmp_path, *map(layout.format, ["oak", "pine"])))
+    assert (dataset.labels, dataset.groups, dataset.problems) == (["oak", "pine"], None, {})
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    "layout",
     [
-        (b"a.png,x\n", "needs a header row"),
-        (b"path,label\n", "lists no images"),
-        (b"path,label,Label\n", "two columns named label"),
-        (b"path,label\n,x\n", "line 2: the path is empty"),
-        (b"path,label\na.png,x,y\n", "line 2: more cells"),
-        (b'path,label\na.png,"x\nb.png,y\n', "quotation marks"),
-        (b"path,label\na.png,x\na.png,y\n", "line 3: .* label 'y' here, but 'x'"),
-        (b"path,label,split\na.png,x,dev\n", "line 2: the split is 'dev'"),
-        ("path,label\na.png,é\n".encode("cp1252"), "not UTF-8"),
+        "{side}/images/{label}/1.png",
+        "archive/data/{side}/{label}/1.png",
+        "seg_{side}/seg_{side}/{label}/1.png",
+        "{side} set/scans of {side}/{label}/1.png",
+        "{label}/{side}/1.png",
     ],
 )
-def test_ambiguous_lists_name_the_cause(tmp_path, content, message):
-    (tmp_path / "list.csv").write_bytes(content)
-    with pytest.raises(InputError, match=rf"list\.csv.*{message}"):
-        load_dataset(tmp_path / "list.csv")
+def test_a_split_among_wrappers(tmp_path, layout):
+    names = {side: [layout.format(side=side, label=label) for label in "ab"] for side in ("train", "validation")}
+    dataset = load_dataset(touch(tmp_path, *names["train"], *names["validation"]))
+    assert sides(dataset, tmp_path) == list(names.values())
+    assert [dataset.labels[image] for side in dataset.problems["given"] for image in side] == list("abab")
+    assert dataset.groups is None
 
 
-def test_a_folder_with_only_a_list_for_labels(tmp_path):
-    (touch(tmp_path, "images/a.png", "images/b.png") / "labels.csv").write_text(
-        "path,label\nimages/a.png,x\nimages/b.png,y"
+@pytest.mark.parametrize(
+    "classes", [["images", "text"], ["bus", "train"], ["test_tube", "train_station"], ["invalid", "valid"]]
+)
+def test_classes_named_like_wrappers_or_sides(tmp_path, classes):
+    dataset = load_dataset(touch(tmp_path, *(f"{name}/1.png" for name in classes)))
+    assert (dataset.labels, dataset.problems) == (classes, {})
+
+
+def test_a_side_with_one_class_keeps_it(tmp_path):
+    dataset = load_dataset(
+        touch(tmp_path, "test/bad/s3/1.png", "test/good/s4/1.png", *(f"train/good/s{n}/1.png" for n in "12"))
     )
-    assert load_dataset(tmp_path).labels == ["x", "y"]
+    assert (dataset.labels, dataset.groups) == (["bad", "good", "good", "good"], ["s3", "s4", "s1", "s2"])
+
+
+def test_a_test_folder_with_one_class_and_its_groups(tmp_path):
+    touch(tmp_path, "old/a/p1/1.png", "old/b/p2/1.png", "new/b/p2/2.png", "new/b/p3/1.png")
+    both = load_dataset(tmp_path / "old").tested_on(load_dataset(tmp_path / "new"))
+    assert (both.labels, both.groups) == (["a", "b", "b", "b"], ["p1", "p2", "p2", "p3"])
+
+
+def test_previews_and_an_unlabelled_test_folder_are_left_out(tmp_path):
+    touch(tmp_path, "one/preview.png", "one/data/a/1.png", "one/data/b/1.png")
+    touch(tmp_path, "two/train/a/1.png", "two/train/b/1.png", "two/test/1.png")
+    for name, left in (("one", "preview.png"), ("two", "test/1.png")):
+        dataset = load_dataset(tmp_path / name)
+        assert (dataset.labels, dataset.problems) == (["a", "b"], {})
+        assert left in dataset.summary()[-1]
+        assert str(tmp_path / name / left) in dataset.files()
+        assert sorted(load_dataset(tmp_path / name, labelled=False).labels) == ["", "a", "b"]
+
+
+def test_a_folder_repeated_inside_itself_counts_once(tmp_path):
+    names = [f"{side}/{label}/1.png" for side in ("test", "train") for label in "ab"]
+    touch(tmp_path / "xray", *names, *(f"xray/{name}" for name in names))
+    assert [path for path, _ in listed(load_dataset(tmp_path), tmp_path / "xray")] == names
+    assert len(load_dataset(tmp_path, labelled=False)) == 4
+    (tmp_path / "xray/xray/test/a/1.png").write_text("another picture")
+    with pytest.raises(InputError, match="xray/xray repeats the folders beside it") as error:
+        load_dataset(tmp_path)
+    assert load_dataset(tmp_path, pattern=advised_pattern(error)).labels == list("ab") * 4
+
+
+@pytest.mark.parametrize(
+    ("names", "message", "labels", "groups"),
+    [
+        ("images/a images/b thumbs/a thumbs/b", "give .*/images, or", "images images thumbs thumbs", "a b a b"),
+        (
+            "patient1/a patient1/b patient2/a patient2/b",
+            "look like groups",
+            "a b a b",
+            "patient1 " * 2 + "patient2 " * 2,
+        ),
+        ("x/test/a x/train/b y/test/c y/train/d", "such as .*/x, or", "x x y y", "a b c d"),
+    ],
+)
+def test_ambiguous_layouts_say_what_would_work(tmp_path, names, message, labels, groups):
+    touch(tmp_path, *(f"{folder}/1.png" for folder in names.split()))
+    with pytest.raises(InputError, match=message) as error:
+        load_dataset(tmp_path)
+    advised = load_dataset(tmp_path, pattern=advised_pattern(error))
+    assert (advised.labels, advised.groups) == (labels.split(), groups.split())
+    assert bool(advised.problems) == ("train" in names)
+    assert load_dataset(tmp_path, labelled=False).labels == [""] * 4
+
+
+def test_subfolders_are_groups_across_classes(tmp_path):
+    touch(tmp_path, "a/loose.png", *(f"{label}/sample_{sample}/images/1.png" for label in "ab" for sample in "ab"))
+    assert load_dataset(tmp_path).group_keys() == [None, "sample_a", "sample_b", "sample_a", "sample_b"]
+    assert load_dataset(tmp_path, group="none").groups is None
+    with pytest.raises(InputError, match="`group=patient` names a column"):
+        load_dataset(tmp_path, group="patient")
+
+
+def test_a_patient_under_several_magnifications_is_one_group(tmp_path):
+    touch(
+        tmp_path,
+        *(f"{label}/{zoom}/patient{number}/1.png" for label, number in ("a1", "b2") for zoom in ("10x", "40x")),
+    )
+    assert load_dataset(tmp_path).groups == ["patient1", "patient1", "patient2", "patient2"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "labels", "groups"),
+    [
+        ("^([^-]+)-", ["oak", "pine"], None),
+        ("^[^/]+/([^/]+)/", ["x1", "y2"], None),
+        (r"(?P<group>day-\d)/.*/(?P<label>[a-z]+)-", ["oak", "pine"], ["day-1", "day-2"]),
+        (r"([xy])\d", ["x", "y"], None),
+        (r"-(?P<group>\d)\.", ["day-1", "day-2"], ["7", "8"]),
+    ],
+)
+def test_a_pattern_can_see_folders(tmp_path, pattern, labels, groups):
+    dataset = load_dataset(touch(tmp_path, "day-1/x1/oak-7.png", "day-2/y2/pine-8.png"), pattern=pattern)
+    assert (dataset.labels, dataset.groups) == (labels, groups)
+
+
+def test_a_pattern_keeps_patients_folders_as_groups(tmp_path):
+    touch(tmp_path, "patient1/ill_1.png", "patient2/well_1.png")
+    assert load_dataset(tmp_path, pattern="^([a-z]+)_").groups == ["patient1", "patient2"]
+
+
+def test_class_folders_that_differ_only_in_case(tmp_path):
+    touch(tmp_path, "train/Oak/1.png", "train/pine/1.png", "test/oak/1.png")
+    with pytest.raises(InputError, match="'oak' and 'Oak'"):
+        load_dataset(tmp_path)
+    with pytest.raises(InputError, match="'Oak' and 'oak'"):
+        load_dataset(tmp_path / "train").tested_on(load_dataset(tmp_path / "test"))
+    assert len(load_dataset(tmp_path, labelled=False)) == 3
+
+
+def test_unreadable_formats_pipes_and_looping_links_are_listed(tmp_path):
+    touch(tmp_path, "a/1.HEIC", "b/1.png")
+    os.mkfifo(tmp_path / "b/p.png")
+    os.mkfifo(tmp_path / "b/p.jpg")
+    os.mkfifo(tmp_path / "labels.csv")
+    (tmp_path / "b/q.png").symlink_to("q.png")
+    assert load_dataset(tmp_path).labels == list("abbbb")
+    assert load_dataset(tmp_path / "b/q.png").labels == [""]
+
+
+@pytest.mark.parametrize(("place", "labels"), [("", ["oak", "pine"]), ("oak", [""]), ("oak/1.png", [""])])
+def test_any_part_of_a_dataset_gives_its_images(tmp_path, place, labels):
+    touch(tmp_path, "oak/1.png", "pine/1.png")
+    assert load_dataset(tmp_path / place, labelled=False).labels == labels
+
+
+def test_the_summary_follows_the_dataset(tmp_path):
+    touch(tmp_path, "notes.txt", "test/a/p3/1.png", "train/a/p1/1.png", "train/b/p2/1.png", "val/b/1.png")
+    dataset = load_dataset(tmp_path)
+    assert dataset.summary() == [
+        "Images: 4",
+        "Classes: 2 (a: 2, b: 2), from the folder names",
+        "Groups: 3, from the subfolders; none for 1 image",
+        "Split: 3 to train and 1 to test; the validation images join the training set",
+        "Left out: 1 hidden or other file (notes.txt)",
+    ]
+    assert dataset.subset([0, 1]).summary()[1:3] == [
+        "Classes: 1 (a: 2), from the folder names",
+        "Groups: 2, from the subfolders",
+    ]
+    own = Dataset([np.zeros((9, 9))], ["c"], ["p1"], [np.ones((9, 9))])
+    assert load_dataset(tmp_path / "train").tested_on(own).summary() == [
+        "Images: 3",
+        "Classes: 3 (a: 1, b: 1, c: 1), from the folder names",
+        "Masks: used for 1 image",
+        "Groups: 2, from the subfolders",
+        "Split: 2 to train and 1 to test",
+    ]
+    assert own.files() == []
 
 
 def write_suite(root, textures):
@@ -166,6 +314,13 @@ def test_a_suite_with_two_problems(tmp_path, textures, cli):
     cli("run", suite, "--problem", "7").refused("problem '7'", "000, 001")
 
 
+def test_a_suites_summary_and_files(tmp_path, textures):
+    dataset = load_dataset(write_suite(tmp_path, textures))
+    assert dataset.summary()[-1] == "Split: 24 to train and 16 to test, in 2 problems"
+    assert dataset.only_problem("1").summary()[::2] == ["Images: 32", "Split: 24 to train and 8 to test"]
+    assert set(dataset.files()) == {str(path) for path in tmp_path.rglob("*.*")}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -188,12 +343,3 @@ def test_the_official_tc12_lists(real_data):
     assert (len(dataset), complete_suite(dataset)) == (9120, "tc12")
     assert complete_suite(load_dataset(real_data / "Outex_TC_00010")) == "tc10"
     assert complete_suite(load_dataset(real_data / "Outex_TC_00012_unrotated")) is None
-
-
-def test_a_lists_masks_reach_the_features(tmp_path, textures, cli):
-    save_folders(tmp_path, textures.images[:1], ["a"])
-    Image.fromarray(np.indices((80, 80))[0] < 30).save(tmp_path / "mask.png")
-    shutil.copy(tmp_path / "a/00.png", tmp_path / "whole.png")
-    (tmp_path / "list.csv").write_text("path,mask\na/00.png,mask.png\nwhole.png,\n")
-    assert cli("extract", "list.csv", "-o", "f.npz", "--operator", "lbp", "--norm", "none").status == 0
-    assert np.load(tmp_path / "f.npz")["features"].sum(axis=1).tolist() == [28 * 78, 78 * 78]

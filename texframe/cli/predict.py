@@ -66,18 +66,14 @@ def predict(
 
 
 def _gather(places: list[Path]) -> tuple[list[str], list[Any]]:
-    from texframe.data.folders import list_images
-    from texframe.data.loading import LIST_SUFFIXES
+    from texframe.data.listing import TABLE_SUFFIXES
 
     paths: list[str] = []
     masks: list[Any] = []
     for place in places:
-        if place.is_dir():
-            listing = list_images(place)
-            tell(listing.notes)
-            paths += listing.paths(place)
-        elif place.suffix.lower() in LIST_SUFFIXES[:2]:
-            dataset = texframe.load_dataset(place)
+        if place.is_dir() or place.suffix.lower() in TABLE_SUFFIXES:
+            dataset = texframe.load_dataset(place, labelled=False)
+            tell(dataset.notes)
             paths += dataset.paths
             masks += dataset.masks or ()
         else:

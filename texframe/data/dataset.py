@@ -1,16 +1,16 @@
 """Labelled images, however they were stored."""
 
-from collections.abc import Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from texframe.core.errors import InputError, unknown
-from texframe.data.sources import Images, Masks, as_masks, as_sources, name_of
-
-SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-SPLIT_NAMES |= dict.fromkeys(["val", "valid", "validation"], "val")
+from texframe.data.names import counted, some
+from texframe.data.sources import Images, MaskFiles, Masks, as_masks, as_sources, is_path, name_of
 
 
 class Split(NamedTuple):
@@ -18,6 +18,46 @@ class Split(NamedTuple):
 
     train: np.ndarray
     test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a dataset was read. It holds no counts of the images kept, so it stays true of any subset.
+
+    Attributes
+    ----------
+    labels, groups : str
+        Where they came from, such as "the folder names".
+    split : str
+        A remark on the split.
+    left_out : tuple of str
+        The columns and files that are not used.
+    files : tuple of str
+        The paths of its lists, and of the images and masks that were left out.
+    wrappers : tuple of str
+        The folders that were looked through to reach the class folders.
+    """
+
+    labels: str = ""
+    groups: str = ""
+    split: str = ""
+    left_out: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] = ()
+
+    def leaving_out(self, what: str, files: Iterable[str] = ()) -> "Origin":
+        return replace(self, left_out=(*self.left_out, what), files=(*self.files, *files))
+
+    def joined_with(self, other: "Origin") -> "Origin":
+        def both(first: str, second: str) -> str:
+            return " and ".join(dict.fromkeys(filter(None, (first, second))))
+
+        return Origin(
+            both(self.labels, other.labels),
+            both(self.groups, other.groups),
+            left_out=self.left_out + other.left_out,
+            files=self.files + other.files,
+        )
 
 
 @dataclass
@@ -37,7 +77,11 @@ class Dataset:
         The dataset's own splits, as positions.
     name : str
     notes : list of str
-        What the user should know about how it was read.
+        Warnings about how it was read.
+    found_masks : list of paths or None, optional
+        The masks that were found near the images, whether or not they are used as ``masks``.
+    origin : Origin
+        What `summary` says about where labels and groups came from, and what was left out.
     """
 
     images: Images
@@ -47,10 +91,13 @@ class Dataset:
     problems: dict[str, Split] = field(default_factory=dict)
     name: str = "images"
     notes: list[str] = field(default_factory=list)
+    found_masks: Masks = None
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         self.images = as_sources(self.images)
         self.masks = None if self.masks is None else as_masks(self.masks, len(self))
+        self.found_masks = None if self.found_masks is None else as_masks(self.found_masks, len(self))
         self.labels = list(self.labels)
         self.groups = None if self.groups is None else list(self.groups)
         for what, values in (("labels", self.labels), ("groups", self.groups)):
@@ -70,6 +117,54 @@ class Dataset:
     def trainable(self) -> np.ndarray:
         """The positions of the dataset's own training images if it has a split, else of all."""
         return np.unique(np.concatenate([train for train, _ in self.problems.values()] or [np.arange(len(self))]))
+
+    def files(self) -> list[str]:
+        """Every file that the dataset consists of: images, masks whether used or only found, and lists."""
+        sources = [*self.images, *_each_mask(self.masks), *_each_mask(self.found_masks), *self.origin.files]
+        return list(dict.fromkeys(os.fspath(source) for source in sources if is_path(source)))
+
+    def summary(self) -> list[str]:
+        """A few short lines on how the data was understood. What a dataset does not have gets no line."""
+        lines = {
+            "Images": f"{len(self):,}",
+            "Classes": self._classes_line(),
+            "Masks": self._masks_line(),
+            "Groups": self._groups_line(),
+            "Split": self._split_line(),
+            "Left out": "; ".join(self.origin.left_out),
+        }
+        return [f"{title}: {line}" for title, line in lines.items() if line]
+
+    def _classes_line(self) -> str:
+        sizes = Counter(label for label in self.labels if not _is_blank(label))
+        if not sizes:
+            return ""
+        line = f"{len(sizes):,} ({some([f'{label}: {size:,}' for label, size in sizes.items()], 6)})"
+        unlabelled = len(self) - sizes.total()
+        return line + _source(self.origin.labels) + f"; no label for {counted(unlabelled, 'image')}" * bool(unlabelled)
+
+    def _masks_line(self) -> str:
+        pairs = list(zip(as_masks(self.masks, len(self)), as_masks(self.found_masks, len(self)), strict=True))
+        counts = {
+            "used for {}": sum(used is not None for used, _ in pairs),
+            "found for {}, not used": sum(used is None and found is not None for used, found in pairs),
+        }
+        return "; ".join(text.format(counted(count, "image")) for text, count in counts.items() if count)
+
+    def _groups_line(self) -> str:
+        sizes = Counter(self.group_keys())
+        alone = sizes.pop(None, 0)
+        if not sizes:
+            return ""
+        return f"{len(sizes):,}{_source(self.origin.groups)}" + f"; none for {counted(alone, 'image')}" * bool(alone)
+
+    def _split_line(self) -> str:
+        if not self.problems:
+            return ""
+        tested = len(np.unique(np.concatenate([test for _, test in self.problems.values()])))
+        line = f"{len(self.trainable):,} to train and {tested:,} to test"
+        line += f", in {len(self.problems)} problems" * (len(self.problems) > 1)
+        return "; ".join(filter(None, (line, self.origin.split)))
 
     def encoded_labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted classes, and each image's position among them. There must be something to tell apart."""
@@ -101,8 +196,8 @@ class Dataset:
         problems = {
             name: Split(*(moved[side][moved[side] >= 0] for side in split)) for name, split in self.problems.items()
         }
-        images, labels, groups, masks = map(pick, (self.images, self.labels, self.groups, self.masks))
-        return Dataset(images, labels, groups, masks, problems, self.name, list(self.notes))
+        picked = {name: pick(getattr(self, name)) for name in ("images", "labels", "groups", "masks", "found_masks")}
+        return replace(self, **picked, problems=problems, notes=list(self.notes))
 
     def only_problem(self, name: str) -> "Dataset":
         """The images of one problem. ``1`` names the problem ``001``."""
@@ -114,6 +209,12 @@ class Dataset:
 
     def tested_on(self, test: "Dataset") -> "Dataset":
         """All these images for training, and all of another dataset for the test."""
+        classes = set(self.labels)
+        if classes.isdisjoint(test.labels) and (only := classes.intersection(test.origin.wrappers[-1:])):
+            # The folder of a test set's only class looked like a wrapper, and its groups like classes.
+            groups = test.labels if any(self.group_keys()) else None
+            test = replace(test, labels=[*only] * len(test), groups=groups)
+        check_letter_case([*self.labels, *test.labels], f"{self.name} and {test.name}")
         split = Split(np.arange(len(self)), len(self) + np.arange(len(test)))
         return Dataset(
             [*self.images, *test.images],
@@ -123,17 +224,40 @@ class Dataset:
             {"given": split},
             f"{self.name}, tested on {test.name}",
             self.notes + test.notes,
+            [*as_masks(self.found_masks, len(self)), *as_masks(test.found_masks, len(test))],
+            self.origin.joined_with(test.origin),
         )
 
     def split_by(self, sides: Sequence[str]) -> "Dataset":
-        """Give the dataset the problem that each image's side (train, val or test) defines."""
-        present = set(sides)
+        """Give the dataset the problem that each image's side (train, val, test, or "" for none) defines."""
+        present = set(sides) - {""}
         if "train" not in present or len(present) < 2:
             return self
-        is_test = np.array(sides) == ("test" if "test" in present else "val")
-        notes = ["the validation images join the training set; tuning cross-validates within it"] * (len(present) == 3)
-        problems = {"given": Split(np.flatnonzero(~is_test), np.flatnonzero(is_test))}
-        return replace(self, problems=problems, notes=self.notes + notes)
+        side = np.array(sides)
+        is_test = side == ("test" if "test" in present else "val")
+        problems = {"given": Split(np.flatnonzero(~is_test & (side != "")), np.flatnonzero(is_test))}
+        remark = "the validation images " + ("join the training set" if "test" in present else "are the test set")
+        return replace(self, problems=problems, origin=replace(self.origin, split=remark * ("val" in present)))
+
+
+def check_letter_case(labels: Iterable[Any], where: str) -> None:
+    """Refuse labels that differ only in letter case, which are most likely one class."""
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if isinstance(label, str) and (first := spellings.setdefault(label.casefold(), label)) != label:
+            raise InputError(
+                f"the labels {first!r} and {label!r} of {where} differ only in letter case; "
+                "spell them alike, or give them different names"
+            )
+
+
+def _source(origin: str) -> str:
+    return f", from {origin}" if origin else ""
+
+
+def _each_mask(masks: Masks) -> Iterator[Any]:
+    for mask in () if masks is None else masks:
+        yield from mask.paths if isinstance(mask, MaskFiles) else [mask]
 
 
 def _is_blank(value: Any) -> bool:

@@ -1,57 +1,183 @@
 """Recognises how a dataset is stored."""
 
+import os
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from texframe.core.errors import InputError
-from texframe.data.csv_list import read_list
-from texframe.data.dataset import Dataset
-from texframe.data.folders import read_folder
+from texframe.data.columns import ColumnChoice
+from texframe.data.dataset import Dataset, check_letter_case
+from texframe.data.folders import leave_out, read_folder
+from texframe.data.found_masks import SortedFiles, sort_out_masks
+from texframe.data.listing import TABLE_SUFFIXES, list_files, listed_suffixes
+from texframe.data.lists import ImageList, form_a_split, read_lists
+from texframe.data.locating import Locator
+from texframe.data.names import counted, is_wrapper, some
 from texframe.data.outex import is_suite, read_suite
 from texframe.data.reading import image_suffixes
-from texframe.runtime.files import FOLDER_LIST, FilePath
+from texframe.data.root_lists import RootLists, with_found_masks
+from texframe.data.sources import as_masks
+from texframe.data.tables import read_tables
+from texframe.runtime.files import FilePath
 
-LIST_SUFFIXES = (".csv", ".tsv", ".txt")
+LIST_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
+OTHER_SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
 
 
-def load_dataset(path: FilePath | None = None, *, pattern: str | None = None) -> Dataset:
-    """List a dataset's images and labels, without opening the images.
+def load_dataset(
+    path: FilePath | None = None,
+    *,
+    pattern: str | None = None,
+    group: str | None = None,
+    masks: bool = False,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    labelled: bool = True,
+) -> Dataset:
+    """List a dataset's images, labels and groups. Only a few files that are named like masks are opened.
 
     Parameters
     ----------
     path : path, optional
-        A folder of class folders, perhaps within ``train``, ``val`` and ``test``; a flat folder; an Outex suite; a CSV
-        list, or a folder whose only labels are in its ``labels.csv``;
-        or one image. By default, the built-in synthetic textures.
+        A folder of class folders, perhaps within ``train``, ``val`` and ``test``; a flat folder; an Outex suite; a list
+        in CSV or ``.xlsx``, or a folder with one at its root; or one image. By default, synthetic textures.
     pattern : str, optional
         A regular expression that finds the label in each file name of a folder: in its first brackets, or those named
-        ``label``. Brackets named ``group`` give the group.
+        ``label``. Brackets named ``group`` give the group. With a slash in it, it sees the path below the folder.
+    group : str, optional
+        The column that holds the groups, or "none". By default, columns named like patient or slide, or else the
+        subfolders of the class folders.
+    masks : bool
+        Use the masks that are found near the images. A list's ``mask`` column is always used.
+    path_column, label_column : str, optional
+        For a list whose columns do not have the usual names.
+    labelled : bool
+        If False, labels are not needed: every image is listed, with "" where its label is not clear, and measurements
+        may stand as labels.
 
     Returns
     -------
     Dataset
+        Its `summary` says how the data was understood.
     """
+    choice = ColumnChoice(path_column, label_column, group)
+    try:
+        dataset = _read(None if path is None else Path(path), pattern, choice, masks=masks, labelled=labelled)
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    if choice.wants_no_groups:
+        dataset = replace(dataset, groups=None)
+    return _using_found_masks(dataset) if masks else dataset
+
+
+def _read(path: Path | None, pattern: str | None, choice: ColumnChoice, *, masks: bool, labelled: bool) -> Dataset:
     if path is None:
         from texframe.data.synthetic import synthetic_dataset
 
-        return synthetic_dataset()
-    root = Path(path)
-    try:
-        if root.is_dir():
-            return read_suite(root) if pattern is None and is_suite(root) else _folder(root, pattern)
-        root.stat()
-        if pattern is not None:
-            raise InputError(f"`pattern` labels the files of a folder, but {root} is a file")
-        if root.suffix.lower() in LIST_SUFFIXES:
-            return read_list(root)
-    except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-    if root.name.lower().endswith(image_suffixes()):
-        return Dataset([str(root)], [""], name=str(root))
-    raise InputError(f"{root} is not a folder, a CSV list or an image")
-
-
-def _folder(root: Path, pattern: str | None) -> Dataset:
-    dataset = read_folder(root, pattern)
-    if pattern is None and len(set(dataset.labels)) < 2 and (root / FOLDER_LIST).is_file():
-        return read_list(root / FOLDER_LIST)
+        return _without_columns(synthetic_dataset(), choice)
+    if path.is_dir():
+        if pattern is None and is_suite(path):
+            return _without_columns(read_suite(path), choice)
+        dataset = _read_folder(path, pattern, choice, labelled=labelled)
+    else:
+        dataset = _read_file(path, pattern, choice, labelled=labelled)
+        if masks and dataset.masks is None:
+            dataset = with_found_masks(dataset, sort_out_masks(list_files(_folder_around(dataset.paths))))
+    if labelled:
+        check_letter_case(dataset.labels, dataset.name)
     return dataset
+
+
+def _read_folder(root: Path, pattern: str | None, choice: ColumnChoice, *, labelled: bool) -> Dataset:
+    listing = list_files(root)
+    if not listing.images:
+        advice = f"; to read a list, give its path, as in {listing.path(listing.tables[0])}" if listing.tables else ""
+        raise InputError(f"{root} holds no images ({', '.join(image_suffixes())}){advice}")
+    if pattern is not None and choice.label is not None:
+        raise InputError("give `pattern` or `label_column`, not both")
+    files = sort_out_masks(listing)
+    by_folders = cache(lambda: read_folder(files, pattern, labelled=labelled))
+    lists = RootLists(files, choice)
+    dataset = lists.read(by_folders, labelled=labelled) if pattern is None else lists.add_groups(by_folders())
+    origin = leave_out(dataset.origin, files, files.stray_masks, "without an image", "mask")
+    used = set(dataset.origin.files)
+    if tables := [file[1] for file in listing.tables if listing.path(file) not in used]:
+        origin = origin.leaving_out(some(tables), (str(each.table.path) for each in lists.lists))
+    if listing.clutter:
+        examples = some(sorted(set(listing.clutter)))
+        origin = origin.leaving_out(f"{counted(len(listing.clutter), 'hidden or other file')} ({examples})")
+    return replace(dataset, origin=origin)
+
+
+def _read_file(path: Path, pattern: str | None, choice: ColumnChoice, *, labelled: bool) -> Dataset:
+    path.lstat()
+    if pattern is not None:
+        raise InputError(f"`pattern` labels the files of a folder, but {path} is a file")
+    if path.suffix.lower() in LIST_SUFFIXES:
+        return _read_list(path, choice, labelled=labelled)
+    if path.name.lower().endswith(listed_suffixes()):
+        return _without_columns(Dataset([str(path)], [""], name=str(path)), choice)
+    if path.suffix.lower() in OTHER_SPREADSHEETS:
+        raise InputError(f"{path} is in a format that texframe does not read; save it as .xlsx or CSV")
+    raise InputError(f"{path} is not a folder, a list in CSV or .xlsx, or an image")
+
+
+def _read_list(path: Path, choice: ColumnChoice, *, labelled: bool) -> Dataset:
+    """Of a workbook, the sheet that lists images, or those that form a split."""
+    tables = read_tables(path, choice.header_score)
+    if not tables:
+        raise choice.missing_header(path)
+    if len(tables) > 1:
+        tables = [table for table in tables if choice.is_met_by(table.header)] or tables
+    every = [ImageList(table, choice.columns_of(table)) for table in tables]
+    lists = every
+    if len(lists) > 1 and (labelled or not form_a_split(lists)):
+        lists = [each for each in lists if each.has_labels] or lists
+    if len(lists) > 1 and not form_a_split(lists):
+        raise InputError(
+            f"{path} lists images on several sheets ({some([each.table.sheet for each in lists])}); "
+            "hide all but one, or name them train, val and test"
+        )
+    dataset = read_lists(lists, Locator(lambda: _files_near(path)), choice, labelled=labelled)
+    if sheets := [each.table.sheet for each in every if each not in lists]:
+        return replace(dataset, origin=dataset.origin.leaving_out(f"the sheet{'s' * (len(sheets) > 1)} {some(sheets)}"))
+    return dataset
+
+
+def _files_near(path: Path) -> SortedFiles:
+    """The images in and below a list's folder; for a list in a folder of lists, those of the folder above."""
+    listing = list_files(path.parent)
+    if not listing.images and path.parent.name.lower() in ("annotations", "labels", "lists", "metadata", "splits"):
+        listing = list_files(path.parent.parent)
+    return sort_out_masks(listing)
+
+
+def _folder_around(paths: list[str]) -> Path:
+    """The folder that holds all the images, or the one above their ``images`` folder, where masks would lie."""
+    folder = Path(os.path.commonpath({os.path.abspath(Path(path).parent) for path in paths}))  # noqa: PTH100 (no links)
+    return folder.parent if is_wrapper(folder.name) else folder
+
+
+def _without_columns(dataset: Dataset, choice: ColumnChoice) -> Dataset:
+    for option, column in choice.named.items():
+        raise InputError(f"`{option}={column}` names a column, but {dataset.name} has no list")
+    return dataset
+
+
+def _using_found_masks(dataset: Dataset) -> Dataset:
+    if dataset.masks is not None:
+        return dataset
+    found = as_masks(dataset.found_masks, len(dataset))
+    bare = [path for path, mask in zip(dataset.paths, found, strict=True) if mask is None]
+    if len(bare) == len(dataset):
+        raise InputError(
+            f"`masks` finds no masks for {dataset.name}; put each beside its image, as x_mask.png, in a parallel "
+            "folder named masks, or in a list's mask column"
+        )
+    if bare:
+        raise InputError(
+            f"`masks` finds no mask for {len(bare):,} of {len(dataset):,} images, such as {bare[0]}; "
+            "a list's mask column may leave some empty"
+        )
+    return replace(dataset, masks=found)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from texframe.core.errors import InputError
-from texframe.data.dataset import Dataset, Split
-from texframe.data.folders import clean_label
+from texframe.data.dataset import Dataset, Origin, Split
+from texframe.data.names import clean_label
 from texframe.data.text import read_text
 
 
@@ -36,7 +36,10 @@ def read_suite(root: Path) -> Dataset:
         for problem, lists in sides.items()
     }
     folder = f"{root / 'images'}{os.sep}"
-    return Dataset([folder + file for file in label_of], list(label_of.values()), problems=problems, name=str(root))
+    lists = [root / problem / name for problem in sides for name in ("classes.txt", "train.txt", "test.txt")]
+    origin = Origin("the suite's lists", files=tuple(map(str, [root / "problems.txt", *lists])))
+    paths = [folder + file for file in label_of]
+    return Dataset(paths, list(label_of.values()), problems=problems, name=str(root), origin=origin)
 
 
 def _classes(path: Path) -> dict[str, str]:

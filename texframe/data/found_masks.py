@@ -1,0 +1,242 @@
+"""Tells masks from images, by name and content together.
+
+Names propose pairs: ``x_mask.png`` or ``x.png`` beside ``x.jpg``, and ``masks/x.png`` for ``images/x.png``. A few files
+of each kind are then opened, to see whether they look like masks. Where names propose nothing, no file is opened.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from texframe.core.errors import ImageError
+from texframe.data.listing import File, Folder, Listing, folders_of
+from texframe.data.names import is_wrapper, side_of, stem_of, words_of
+from texframe.data.pixels import load_pixels
+from texframe.data.sources import Mask, MaskFiles
+
+MASK_WORD = "masks?|labels?|gt|ground[-_ ]?truths?|seg|segmentations?|annotations?"
+MASK_NAME = re.compile(rf"(?P<stem>.+?)[-_. ](?P<word>{MASK_WORD})(?:[-_ ]?\d+)?", re.IGNORECASE)
+MASK_NAME_FIRST = re.compile(rf"(?P<word>{MASK_WORD})[-_ ](?P<stem>.+)", re.IGNORECASE)
+MASK_FOLDER = re.compile(rf"(?:.*[-_ ])?(?:{MASK_WORD})(?:[-_ ].*|Tr|Ts)?", re.IGNORECASE)
+MASK_HINT = re.compile("mask|label|gt|truth|seg|annotation")  # a quick test before the exact ones
+LOSSY_SUFFIXES = (".jpg", ".jpeg")
+
+PROBES = 8  # files opened of each kind
+MOST_DETAIL = 0.25  # masks with soft edges stay under this share of shaded pixels, and photographs lie far above
+COPY_CORRELATION = 0.98
+MOST_SIDES = 3  # more images of one name than this cannot be told apart by their sides
+
+Pair = tuple[File, File | None]  # what may be a mask, and its image
+
+
+@dataclass
+class SortedFiles:
+    """A listing's image files, sorted into images and masks."""
+
+    listing: Listing
+    images: list[File]
+    masks: dict[File, list[File]] = field(default_factory=dict)
+    stray_masks: list[File] = field(default_factory=list)  # their image is missing, or cannot be told
+
+    def mask_of(self, image: File) -> Mask:
+        paths = self.listing.paths(self.masks.get(image, ()))
+        return MaskFiles(tuple(paths)) if len(paths) > 1 else paths[0] if paths else None
+
+    def take_masks(self, pairs: list[Pair]) -> None:
+        for mask, image in pairs:
+            (self.masks.setdefault(image, []) if image else self.stray_masks).append(mask)
+        if pairs:
+            taken = {mask for mask, _ in pairs}
+            self.images = [file for file in self.images if file not in taken]
+
+
+def sort_out_masks(listing: Listing) -> SortedFiles:
+    files = SortedFiles(listing, listing.images)
+    for find in (_in_mask_folders, _named_as_masks, _under_the_same_name):
+        files.take_masks(list(find(listing, files.images)))
+    return files
+
+
+def _in_mask_folders(listing: Listing, files: list[File]) -> Iterator[Pair]:
+    """Masks in folders such as ``masks`` and ``ground_truth``. Each such folder name is judged as a whole."""
+    depths = {
+        folder: depth
+        for folder in folders_of(files)
+        for depth, name in enumerate(folder)
+        if MASK_FOLDER.fullmatch(name)
+    }
+    if not depths:
+        return
+    candidates: dict[tuple[int, str], list[File]] = defaultdict(list)
+    for file in files:
+        if (depth := depths.get(file[0])) is not None:
+            candidates[depth, file[0][depth]].append(file)
+    # A class such as ``no_mask`` also holds images, so only what looks like masks is barred from being one.
+    kinds = {kind: masks for kind, masks in candidates.items() if _mostly_masks(listing, masks) is not False}
+    barred = {mask for masks in kinds.values() for mask in masks}
+    partners = _Partners([file for file in files if file not in barred])
+    for (depth, _), masks in kinds.items():
+        pairs = [(mask, partners.of(mask, depth)) for mask in masks]
+        images = [image for _, image in pairs if image]
+        neighbours = partners.beside({folder[:depth] for folder, _ in masks}, depth)
+        # Among classes of black-and-white textures, one may be called "labels".
+        if any(map(_holds_any_images, neighbours)) or (
+            images and _mostly_masks(listing, images) is False and _mostly_masks(listing, masks)
+        ):
+            yield from pairs
+
+
+def _holds_any_images(name: str) -> bool:
+    """Whether a folder is named for holding images, as ``imagesTr`` and ``train`` are, and not for a class."""
+    return bool(side_of(name)) or any(map(is_wrapper, words_of(name)))
+
+
+class _Partners:
+    """Finds the image of a mask in a parallel folder: the one of its name whose folders agree with the mask's."""
+
+    def __init__(self, images: list[File]) -> None:
+        self.images, self.folders = images, folders_of(images)
+        self.indexes: dict[tuple[int, int], dict[tuple[Folder, Folder, str], list[File]]] = {}
+
+    def beside(self, parents: set[Folder], depth: int) -> set[str]:
+        """The names of the image folders in these parents."""
+        return {folder[depth] for folder in self.folders if len(folder) > depth and folder[:depth] in parents}
+
+    def of(self, mask: File, depth: int) -> File | None:
+        folder, stem = mask[0], stem_of(mask[1])
+        named = _mask_name(stem)
+        above, below = folder[:depth], _telling_names(folder[depth + 1 :])
+        for wanted in (stem, named["stem"]) if named else (stem,):
+            found = self._index(depth, len(below)).get((above, below, wanted), [])
+            if not found:  # only the masks may be sorted into folders
+                found = self._index(depth, 0).get((above, (), wanted), [])[:2]
+                found = [image for image in found if all(map(_holds_any_images, image[0][depth:]))]
+            if 1 < len(found) <= MOST_SIDES:
+                # MVTec AD numbers both sides from 000, and has masks for the test side only.
+                side = side_of(folder[depth]) or "test"
+                found = [image for image in found if side in map(side_of, image[0][depth:])]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def _index(self, depth: int, length: int) -> dict[tuple[Folder, Folder, str], list[File]]:
+        """The images by their first ``depth`` folders, their last ``length`` folders and their stem."""
+        if (depth, length) not in self.indexes:
+            index = self.indexes[depth, length] = defaultdict(list)
+            tails = {folder: _telling_names(folder[depth:])[-length:] if length else () for folder in self.folders}
+            for folder, name in self.images:
+                index[folder[:depth], tails[folder], stem_of(name)].append((folder, name))
+        return self.indexes[depth, length]
+
+
+def _telling_names(folder: Folder) -> Folder:
+    return tuple(name for name in folder if not is_wrapper(name))
+
+
+def _named_as_masks(listing: Listing, files: list[File]) -> Iterator[Pair]:
+    """Masks such as ``x_mask.png``, ``x_mask_1.png`` and ``x_label.bmp``, beside their images."""
+    named = {
+        file: match for file in files if MASK_HINT.search(file[1].lower()) and (match := _mask_name(stem_of(file[1])))
+    }
+    if not named:
+        return
+    by_stem = {(file[0], stem_of(file[1])): file for file in files}
+    kinds: dict[str, list[Pair]] = defaultdict(list)
+    for file, match in named.items():
+        image = by_stem.get((file[0], match["stem"]))
+        if not image and match.re is MASK_NAME:  # x_image.png and x_mask.png
+            stems = (f"{match['stem']}{match.string[match.end('stem')]}{word}" for word in ("image", "img"))
+            image = next(filter(None, (by_stem.get((file[0], stem)) for stem in stems)), None)
+        kinds[match["word"].lower()].append((file, image))
+    for pairs in kinds.values():
+        if any(image for _, image in pairs):
+            # A file that cannot be read is taken at its name, and fails when it is used as a mask.
+            yield from _confirmed(listing, pairs, lambda mask, _: _looks_like_mask(listing.path(mask)) is not False)
+
+
+def _mask_name(stem: str) -> re.Match[str] | None:
+    return MASK_NAME.fullmatch(stem) or MASK_NAME_FIRST.fullmatch(stem)
+
+
+def _under_the_same_name(listing: Listing, files: list[File]) -> Iterator[Pair]:
+    """Masks such as ``x.png`` beside ``x.jpg``."""
+    if len({name[-4:] for _, name in files}) < 2:
+        return
+    first: dict[File, File] = {}
+    kinds: dict[tuple[str, str], list[Pair]] = defaultdict(list)
+    for file in files:
+        stem = stem_of(file[1])
+        if (other := first.setdefault((file[0], stem), file)) is not file:
+            for mask, image in ((file, other), (other, file)):
+                if not mask[1].lower().endswith(LOSSY_SUFFIXES):
+                    kinds[mask[1][len(stem) :].lower(), image[1][len(stem) :].lower()].append((mask, image))
+
+    def is_mask(mask: File, image: File | None) -> bool:
+        path = listing.path(mask)
+        return bool(image and _looks_like_mask(path) and not _same_picture(path, listing.path(image)))
+
+    found = [pair for pairs in kinds.values() for pair in _confirmed(listing, pairs, is_mask)]
+    masks = {mask for mask, _ in found}
+    yield from ((mask, image) for mask, image in found if image not in masks)
+
+
+def _confirmed(listing: Listing, pairs: list[Pair], is_mask: Callable[[File, File | None], bool]) -> list[Pair]:
+    """The pairs that do hold a mask. Where the probes agree they speak for all; otherwise each file is opened."""
+    verdicts = {is_mask(*pairs[at]) for at in _probes(listing, [mask for mask, _ in pairs])}
+    if len(verdicts) == 1:
+        return pairs if verdicts.pop() else []
+    return [pair for pair in pairs if is_mask(*pair)]
+
+
+def _mostly_masks(listing: Listing, files: list[File]) -> bool | None:
+    """Whether nearly all probes look like masks; None if none can be read."""
+    verdicts = [_looks_like_mask(listing.path(files[at])) for at in _probes(listing, files)]
+    return verdicts.count(True) > 4 * verdicts.count(False) if set(verdicts) != {None} else None
+
+
+def _probes(listing: Listing, files: list[File]) -> list[int]:
+    """Positions from the smallest file to the largest, since a photograph among masks is far larger than they are."""
+    by_size = np.argsort([size_of(path) for path in listing.paths(files)], kind="stable")
+    return by_size[np.unique(np.linspace(0, len(files) - 1, PROBES).round().astype(int))].tolist()
+
+
+def size_of(path: str) -> int:
+    """In bytes; 0 for a broken link."""
+    try:
+        return os.stat(path).st_size  # noqa: PTH116 (far faster than Path)
+    except OSError:
+        return 0
+
+
+def _plane(path: str) -> np.ndarray | None:
+    """A file's brightness, on at most about 512 of its rows; None if it cannot be read."""
+    try:
+        pixels = load_pixels(path).pixels
+    except ImageError:
+        return None
+    return np.nan_to_num(np.atleast_3d(pixels[:: max(1, len(pixels) // 512)]).mean(axis=2, dtype=np.float32))
+
+
+def _looks_like_mask(path: str) -> bool | None:
+    """Whether few pixels are shaded: neither darkest, nor brightest, nor equal to their neighbour."""
+    plane = _plane(path)
+    if plane is None:
+        return None
+    low, high = plane.min(), plane.max()
+    ripple = (high - low) / 16 if path.lower().endswith(LOSSY_SUFFIXES) else 0
+    shaded = (plane > low + ripple) & (plane < high - ripple) & (plane != np.roll(plane, 1, axis=1))
+    return bool(shaded.mean() < MOST_DETAIL)
+
+
+def _same_picture(first: str, second: str) -> bool:
+    """A flat picture that was saved twice looks like a mask, but is none."""
+    one, other = _plane(first), _plane(second)
+    if one is None or other is None or one.shape != other.shape:
+        return False
+    if not np.ptp(one) or not np.ptp(other):
+        return bool(np.ptp(one) == np.ptp(other))
+    return bool(np.corrcoef(one.ravel(), other.ravel())[0, 1] > COPY_CORRELATION)

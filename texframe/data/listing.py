@@ -1,0 +1,87 @@
+"""Lists the files below a folder, without opening any."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from texframe.data.reading import UNREADABLE_SUFFIXES, image_suffixes
+
+CLUTTER_FOLDERS = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+HIDDEN_PREFIXES = (".", "~$")  # the second marks Excel's lock files
+
+Folder = tuple[str, ...]  # the names that lead to it from the root
+File = tuple[Folder, str]
+
+
+@dataclass
+class Listing:
+    """The files below a root, in an order that does not depend on the file system."""
+
+    root: Path
+    images: list[File] = field(default_factory=list)
+    tables: list[File] = field(default_factory=list)
+    clutter: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._prefix = str(self.root / "_")[:-1]  # spelled as pathlib joins, so that a list's paths compare equal
+
+    def path(self, file: File) -> str:
+        return self._prefix + os.sep.join((*file[0], file[1]))  # noqa: PTH118 (far faster than Path)
+
+    def paths(self, files: Iterable[File]) -> list[str]:
+        return list(map(self.path, files))
+
+
+def below_root(file: File) -> str:
+    """A file's path below the root, with forward slashes."""
+    return "/".join((*file[0], file[1]))
+
+
+def listed_suffixes() -> tuple[str, ...]:
+    """Formats that cannot be read count too, so that such an image is reported as bad and does not vanish."""
+    return (*image_suffixes(), *UNREADABLE_SUFFIXES)
+
+
+def list_files(root: Path) -> Listing:
+    listing, suffixes = Listing(root), listed_suffixes()
+
+    def walk(path: str, folder: Folder, ancestors: frozenset[str]) -> None:
+        real = os.path.realpath(path)
+        if real in ancestors:  # a link back up the tree
+            return
+        with os.scandir(path) as scan:
+            entries = sorted((entry.name, _is_folder(entry)) for entry in scan)
+        for name, is_folder in entries:
+            lowered = name.lower()
+            if name.startswith(HIDDEN_PREFIXES) or lowered in CLUTTER_FOLDERS:
+                listing.clutter.append(name)
+            elif is_folder:
+                walk(f"{path}{os.sep}{name}", (*folder, name), ancestors | {real})
+            elif lowered.endswith(suffixes):
+                listing.images.append((folder, name))
+            elif lowered.endswith(TABLE_SUFFIXES):
+                listing.tables.append((folder, name))
+            else:
+                listing.clutter.append(name)
+
+    walk(str(root), (), frozenset())
+    return listing
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that leads to itself
+        return False
+
+
+def folders_of(files: Iterable[File]) -> list[Folder]:
+    """The folders that hold these files, in order."""
+    return list(dict.fromkeys(folder for folder, _ in files))
+
+
+def shared_depth(folders: list[Folder]) -> int:
+    """How many leading names all the folders have in common."""
+    return len(os.path.commonprefix(folders))  # noqa: RUF071 (compares whole names, since these are tuples)

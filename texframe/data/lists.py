@@ -1,0 +1,246 @@
+"""Datasets that are listed in CSV files or Excel sheets."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from texframe.core.errors import InputError
+from texframe.data.columns import ColumnChoice, Columns
+from texframe.data.dataset import Dataset, Origin
+from texframe.data.layout import place_under_label, subfolder_groups
+from texframe.data.locating import Locator, beside
+from texframe.data.names import SPLIT_NAMES, clean_label, counted, side_of, some
+from texframe.data.tables import UNCALCULATED, Table
+
+SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED}
+NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+MOST_NUMBERED_GRADES = 20  # more fractional values than this are measurements, however often they recur
+
+
+@dataclass(frozen=True)
+class ImageList:
+    """A table with its columns recognised."""
+
+    table: Table
+    columns: Columns
+
+    @property
+    def side(self) -> str:
+        """The side that the name of its sheet, its file or its folder gives, or ""."""
+        path = self.table.path
+        return side_of(self.table.sheet) or side_of(path.stem) or SPLIT_NAMES.get(path.parent.name.lower(), "")
+
+    @property
+    def name(self) -> str:
+        return self.table.path.name + f" (sheet {self.table.sheet})" * bool(self.table.sheet)
+
+    def names_of(self, positions: Sequence[int | None]) -> list[str]:
+        return [self.table.header[at] for at in positions if at is not None]
+
+    @property
+    def has_labels(self) -> bool:
+        return any(cells[at] for at in self.columns.labels for _, cells in self.table.rows())
+
+
+class Entry(NamedTuple):
+    """One row of a list."""
+
+    path: str
+    label: str
+    group: tuple[str, ...]  # a cell of each group column
+    split: str
+    mask: str
+
+
+def form_a_split(lists: Sequence[ImageList]) -> bool:
+    """Whether the lists are such as train.csv and test.csv."""
+    sides = [each.side for each in lists]
+    return len(lists) > 1 and all(sides) and len(set(sides)) == len(sides)
+
+
+def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoice, *, labelled: bool) -> Dataset:
+    """One list, or those that form a split."""
+    group_names = {name.casefold(): name for each in lists for name in each.names_of(each.columns.groups)}
+    entries: dict[tuple[str, str], Entry] = {}
+    origin, notes = Origin(), []
+    for each in lists:
+        label = _label_column(each, labelled=labelled)
+        rows = _entries(each, label, list(group_names), locator, side=each.side if len(lists) > 1 else "")
+        if repeats := sum(not _add(entries, each.table, *row, labelled=labelled) for row in rows):
+            notes.append(f"{repeats} rows of {each.name} repeat an earlier one and count once")
+        origin = origin.joined_with(_origin(each, label))
+    paths, labels, cells, sides, masks = map(list, zip(*entries.values(), strict=True))
+    if labelled:
+        _refuse_measurements(labels, lists[0].table)
+    if groups := _linked_groups(cells, list(group_names.values()), lists[0].table):
+        source = f"the column{'s' * (len(group_names) > 1)} {' and '.join(group_names.values())}"
+        origin = replace(origin, groups=source)
+    elif choice.group is None and (groups := _groups_from_subfolders(lists[0].table.path.parent, paths, labels)):
+        origin = replace(origin, groups="the subfolders")
+    listed_masks = [mask or None for mask in masks] if any(masks) else None
+    name = " and ".join(dict.fromkeys(str(each.table.path) for each in lists))
+    return Dataset(paths, labels, groups, listed_masks, name=name, notes=notes, origin=origin).split_by(sides)
+
+
+def _origin(each: ImageList, label: int | None) -> Origin:
+    columns = each.columns
+    used = {columns.path, label, *columns.groups, columns.split, columns.mask}
+    source = "" if label is None else f"the column {each.table.header[label]} of {each.name}"
+    rows = each.table.rows() if columns.annotations else ()
+    marked = [beside(each.table.path.parent, cells[at]) for _, cells in rows for at in columns.annotations if cells[at]]
+    origin = Origin(source, files=(str(each.table.path), *marked))
+    if unused := [name for at, name in enumerate(each.table.header) if name and at not in used]:
+        return origin.leaving_out(f"the column{'s' * (len(unused) > 1)} {some(unused, 8)} of {each.name}")
+    return origin
+
+
+def _label_column(each: ImageList, *, labelled: bool) -> int | None:
+    """The label column, if it is clear. Several will do if they are the same classes under other names."""
+    table, columns = each.table, each.columns
+    if len(columns.labels) > 1:
+        rows = {tuple(cells[at] for at in columns.labels) for _, cells in table.rows()}
+        if any(len(set(values)) < len(rows) for values in zip(*rows, strict=True)):
+            names = each.names_of(columns.labels)
+            if labelled:
+                raise InputError(
+                    f"{table} has the columns {' and '.join(names)}; choose the label, as in `label_column={names[0]}`"
+                )
+            return None
+    if labelled and not columns.labels and (error := missing_label_column(each)):
+        raise error
+    return next(iter(columns.labels), None)
+
+
+def missing_label_column(each: ImageList) -> InputError | None:
+    """The error for a list without a label column, if it has a column that could be one."""
+    table, columns = each.table, each.columns
+    taken = {columns.path, columns.split, columns.mask, *columns.annotations}
+    others = [at for at, name in enumerate(table.header) if name and at not in taken]
+    if not others:
+        return None
+    likeliest = table.header[min(others, key=columns.groups.__contains__)]
+    return InputError(
+        f"{table} has no label column among {some(each.names_of(others), 12)}; "
+        f"name one, as in `label_column={likeliest}`"
+    )
+
+
+def _entries(
+    each: ImageList, label: int | None, group_names: list[str], locator: Locator, side: str
+) -> list[tuple[int, Entry]]:
+    """Each row with its number. ``side`` is that of rows for which no column gives one."""
+    table, columns, folder = each.table, each.columns, each.table.path.parent
+    own_groups = {table.header[at].casefold(): at for at in columns.groups}
+    wanted = [columns.path, label, columns.split, columns.mask, *map(own_groups.get, group_names)]
+    numbers, entries = [], []
+    for number, cells in table.rows():
+        values = ["" if at is None else cells[at] for at in wanted]
+        if not SPREADSHEET_ERRORS.isdisjoint(values):
+            raise _spreadsheet_error(table.at(number), values)
+        path, name, split, mask, *group = values
+        if not path:
+            raise InputError(f"{table.at(number)}: the path is empty")
+        if columns.split is not None and split.lower() not in SPLIT_NAMES:
+            raise InputError(f"{table.at(number)}: the split is {split!r}; write train, val or test")
+        split = SPLIT_NAMES.get(split.lower(), side)
+        numbers.append(number)
+        entries.append(Entry(path, clean_label(name), tuple(group), split, mask and beside(folder, mask)))
+    if not entries:
+        raise InputError(f"{table} lists no images")
+    own_side = each.side
+    hints = [(entry.split or own_side, entry.label) for entry in entries]
+    try:
+        paths = locator.locate(folder, [entry.path for entry in entries], hints)
+    except InputError as error:
+        raise InputError(f"{table}: {error}") from None
+    return [(number, Entry(path, *entry[1:])) for number, entry, path in zip(numbers, entries, paths, strict=True)]
+
+
+def _spreadsheet_error(where: str, values: list[str]) -> InputError:
+    if UNCALCULATED in values:
+        return InputError(f"{where}: a formula has no stored value; open the workbook in a spreadsheet and save it")
+    return InputError(f"{where}: a cell holds the error {min(SPREADSHEET_ERRORS.intersection(values))}")
+
+
+def _add(entries: dict[tuple[str, str], Entry], table: Table, number: int, entry: Entry, *, labelled: bool) -> bool:
+    """Add a row, unless it repeats an earlier one."""
+    key = entry.path, entry.mask
+    earlier = entries.setdefault(key, entry)
+    if earlier is entry:
+        return True
+    if not labelled and earlier.label != entry.label:
+        entries[key], entry = earlier._replace(label=""), entry._replace(label=earlier.label)
+    for column, here, above in zip(Entry._fields, entry, earlier, strict=True):
+        if here != above:
+            here, above = (cells if isinstance(cells, str) else ", ".join(cells) for cells in (here, above))
+            raise InputError(f"{table.at(number)}: {entry.path} has the {column} {here!r} here, but {above!r} above")
+    return False
+
+
+def _refuse_measurements(labels: list[str], table: Table) -> None:
+    """Numbers are measurements if they seldom recur and do not count up as class numbers do, or are many fractions."""
+    sizes = Counter(label for label in labels if label.lower() not in ("", "na", "nan", "n/a"))
+    if len(sizes) < 5 or not all(map(NUMBER.fullmatch, sizes)):
+        return
+    values = [float(label.replace(",", ".")) for label in sizes]
+    seldom_recur = 2 * len(sizes) > sizes.total()
+    if all(value.is_integer() for value in values):
+        are_measurements = seldom_recur and max(values) - min(values) >= len(values)
+    else:
+        are_measurements = seldom_recur or len(sizes) > MOST_NUMBERED_GRADES
+    if are_measurements:
+        raise InputError(
+            f"the labels of {table} look like measurements ({len(sizes):,} different numbers for "
+            f"{counted(sizes.total(), 'image')}), and texframe does not do regression; sort them into classes, "
+            "or give a regressor the features from texframe.TextureFeatures"
+        )
+
+
+def _linked_groups(cells: list[tuple[str, ...]], names: list[str], table: Table) -> list[str] | None:
+    """One group for rows that share a value in any column, however indirectly and in whatever letter case."""
+    if not any(map(any, cells)):
+        return None
+    spellings: dict[tuple[int, str], str] = {}
+    keys = {row: [(at, clean_label(cell).casefold()) for at, cell in enumerate(row) if cell] for row in cells}
+    for row, row_keys in keys.items():
+        for key in row_keys:
+            spellings.setdefault(key, f"{names[key[0]]} {row[key[0]]}" if key[0] else row[0])
+    if len(names) > 1:
+        leaders = _leaders(list(spellings), [row_keys for row_keys in keys.values() if row_keys])
+        sizes = Counter(column for column, _ in spellings)
+        if len(set(leaders.values())) == 1 < max(sizes.values()):
+            raise InputError(
+                f"the columns {' and '.join(names)} of {table} together link all images into one group; "
+                f"choose one, as in `group={names[sizes.most_common(1)[0][0]]}`, or `group=none`"
+            )
+        spellings = {key: spellings[leader] for key, leader in leaders.items()}
+    groups = {row: spellings[row_keys[0]] if row_keys else "" for row, row_keys in keys.items()}
+    return [groups[row] for row in cells]
+
+
+def _leaders(keys: list[tuple[int, str]], rows: list[list[tuple[int, str]]]) -> dict[tuple[int, str], tuple[int, str]]:
+    """For each key, the least of those that rows link it to."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    number = {key: at for at, key in enumerate(sorted(keys))}
+    starts, ends = np.array([(number[row[0]], number[key]) for row in rows for key in row], np.int32).T
+    links = coo_array((np.ones(len(starts), bool), (starts, ends)), shape=(len(keys), len(keys)))
+    _, components = connected_components(links, directed=False)
+    least: dict[int, tuple[int, str]] = {}
+    return {key: least.setdefault(component, key) for key, component in zip(number, components, strict=True)}
+
+
+def _groups_from_subfolders(home: Path, paths: list[str], labels: list[str]) -> list[str] | None:
+    """A list of ``class/patient/x.png`` has the groups that its folders would have."""
+    prefix = f"{home}{os.sep}"
+    keys = [(path.removeprefix(prefix).rpartition(os.sep)[0], label) for path, label in zip(paths, labels, strict=True)]
+    places = {(folder, label): place_under_label(Path(folder).parts, label) for folder, label in set(keys)}
+    groups = subfolder_groups(places.values())
+    return None if groups is None else [groups[places[key]] for key in keys]

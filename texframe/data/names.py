@@ -1,0 +1,53 @@
+"""What the names of folders, files and columns say about their content."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLIT_NAMES |= dict.fromkeys(["val", "valid", "validation"], "val")
+
+WRAPPER_WORDS = frozenset(
+    {"image", "images", "img", "imgs", "photos", "pictures", "jpegimages", "data", "dataset", "set", "files"}
+)
+GROUP_WORD = "patient|subject|case|slide|specimen|lesion|batch|group"
+GROUP_FOLDER = re.compile(rf"(?:{GROUP_WORD})[\W_]*(?:id[\W_]*)?(?:\d.*|[\W_][a-z])", re.IGNORECASE)
+WORD = re.compile(r"\d+|[^\W\d_]+")
+
+
+@lru_cache(maxsize=1024)
+def words_of(name: str) -> frozenset[str]:
+    """In lower case: ``TrainSet_2`` gives train, set and 2."""
+    return frozenset(WORD.findall(re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def side_of(name: str) -> str:
+    """The side of a split that a name such as ``Train`` or ``seg_test`` stands for, or ""."""
+    sides = {SPLIT_NAMES[word] for word in words_of(name) if word in SPLIT_NAMES}
+    return sides.pop() if len(sides) == 1 else ""
+
+
+def is_wrapper(name: str, parent: str = "") -> bool:
+    """Whether a folder's name, such as ``Imgs``, or ``oak_images`` in ``oak``, adds nothing to its parent's."""
+    words = words_of(name)
+    return bool(words) and words <= WRAPPER_WORDS | words_of(parent)
+
+
+def stem_of(name: str) -> str:
+    """A file's name without its suffix, which may be a double one, as ``.nii.gz`` is."""
+    return (name[:-3] if name.endswith((".gz", ".GZ")) else name).rpartition(".")[0]
+
+
+def clean_label(label: str) -> str:
+    """One spelling for accented letters, which macOS stores decomposed."""
+    return unicodedata.normalize("NFC", label)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 image" or "1,344 images"."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def some(names: list[str], most: int = 3) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")

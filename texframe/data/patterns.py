@@ -1,0 +1,35 @@
+"""Reads labels and groups off file names with a regular expression."""
+
+import re
+
+from texframe.core.errors import InputError
+from texframe.data.listing import File, below_root
+from texframe.data.names import clean_label
+
+
+def match_pattern(pattern: str, files: list[File]) -> tuple[dict[File, str] | None, dict[File, str] | None]:
+    """Each file's label and group; None for what the pattern has no brackets for.
+
+    The pattern sees the path below the root if it has a slash, or if it fits no file's name. Otherwise it sees the name
+    alone, so that ``^`` is the start of the name.
+    """
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"`pattern={pattern!r}` is not a regular expression: {error}") from None
+    if not expression.groups:
+        raise InputError(f"`pattern={pattern!r}` needs brackets around the label, as in '^([^-]+)-'")
+    group = expression.groupindex.get("group")
+    others = (number for number in range(1, expression.groups + 1) if number != group)
+    label = expression.groupindex.get("label") or next(others, None)
+    names = [name for _, name in files]
+    if "/" in pattern or not any(map(expression.search, names)):
+        names = list(map(below_root, files))
+    labels, groups = {}, {}
+    for file, name in zip(files, names, strict=True):
+        match = expression.search(name)
+        if not match or (label and not match[label]):
+            raise InputError(f"`pattern={pattern!r}` finds no {'label' if label else 'group'} in {name!r}")
+        labels[file] = clean_label(match[label]) if label else ""
+        groups[file] = clean_label(match[group] or "") if group else ""
+    return labels if label else None, groups if group else None
