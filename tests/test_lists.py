@@ -63,6 +63,8 @@ def test_a_lists_groups_splits_and_masks(tmp_path):
         (b'path,label\na.png,"x\nb.png,y\n', "quotation marks"),
         (b"path,label\na.png,x\na.png,y\n", "line 3: .* label 'y' here, but 'x'"),
         (b"path,label\na.png,Oak\nb.png,oak\n", "differ only in letter case"),
+        (b"path,label\na.png,1\nb.png,1.0\n", "labels '1' and '1.0'"),
+        (b"path,label\na.png,x\0\n", "line 2: .* control character"),
         (b"path,label\na.png,#N/A\n", "line 2: a cell holds the error #N/A"),
         (b"path,patient,dx\na.png,1,x\n", "`label_column=dx`"),
         (b"path,class,category\na.png,x,u\nb.png,y,u\n", "class and category; .*`label_column=class`"),
@@ -192,6 +194,11 @@ def test_ids_find_their_files(tmp_path):
     cells = ["id1,x", "1.2.840,x", "7,x", "b.png,x", "0,x", "y/0,x", "download/y/1.png,x"]
     path = write(touch(tmp_path, *files, "images/id10.jpg") / "train.csv", "image_id,label", *cells)
     assert [file for file, _ in listed(load_dataset(path), tmp_path)] == files
+
+
+def test_ids_that_pandas_wrote_with_a_point(tmp_path):
+    dataset = load_dataset(write(touch(tmp_path, "1.png", "2.png") / "l.csv", "id,label,case", "1.0,x,7", "2.0,x,7.0"))
+    assert (listed(dataset, tmp_path), dataset.groups) == ([("1.png", "x"), ("2.png", "x")], ["7", "7"])
 
 
 def test_a_list_in_a_folder_of_lists_finds_its_images(tmp_path):

@@ -15,10 +15,11 @@ from texframe.data.columns import ColumnChoice, Columns
 from texframe.data.dataset import Dataset, Origin
 from texframe.data.layout import place_under_label, subfolder_groups
 from texframe.data.locating import Locator, beside
-from texframe.data.names import SPLIT_NAMES, clean_label, counted, side_of, some
+from texframe.data.names import SPLIT_NAMES, clean_label, counted, side_of, some, without_point
 from texframe.data.tables import UNCALCULATED, Table
 
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED}
+CONTROL_CHARACTER = re.compile("[\\0\\x1b]")
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 MOST_NUMBERED_GRADES = 20  # more fractional values than this are measurements, however often they recur
 
@@ -78,6 +79,7 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
     paths, labels, cells, sides, masks = map(list, zip(*entries.values(), strict=True))
     if labelled:
         _refuse_measurements(labels, lists[0].table)
+        _refuse_two_spellings(labels, lists[0].table)
     if groups := _linked_groups(cells, list(group_names.values()), lists[0].table):
         source = f"the column{'s' * (len(group_names) > 1)} {' and '.join(group_names.values())}"
         origin = replace(origin, groups=source)
@@ -146,11 +148,15 @@ def _entries(
         path, name, split, mask, *group = values
         if not path:
             raise InputError(f"{table.at(number)}: the path is empty")
+        if CONTROL_CHARACTER.search(name):
+            raise InputError(f"{table.at(number)}: the label {name!r} holds a control character")
         if columns.split is not None and split.lower() not in SPLIT_NAMES:
             raise InputError(f"{table.at(number)}: the split is {split!r}; write train, val or test")
         split = SPLIT_NAMES.get(split.lower(), side)
         numbers.append(number)
-        entries.append(Entry(path, clean_label(name), tuple(group), split, mask and beside(folder, mask)))
+        entries.append(
+            Entry(path, clean_label(name), tuple(map(without_point, group)), split, mask and beside(folder, mask))
+        )
     if not entries:
         raise InputError(f"{table} lists no images")
     own_side = each.side
@@ -200,6 +206,13 @@ def _refuse_measurements(labels: list[str], table: Table) -> None:
             f"{counted(sizes.total(), 'image')}), and texframe does not do regression; sort them into classes, "
             "or give a regressor the features from texframe.TextureFeatures"
         )
+
+
+def _refuse_two_spellings(labels: list[str], table: Table) -> None:
+    classes = dict.fromkeys(labels)
+    for label in classes:
+        if (whole := without_point(label)) != label and whole in classes:
+            raise InputError(f"{table} has the labels {whole!r} and {label!r}; spell them alike")
 
 
 def _linked_groups(cells: list[tuple[str, ...]], names: list[str], table: Table) -> list[str] | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from texframe.core.errors import InputError
 from texframe.data.found_masks import SortedFiles
 from texframe.data.listing import File, below_root, listed_suffixes
-from texframe.data.names import clean_label, side_of, some, stem_of
+from texframe.data.names import clean_label, side_of, some, stem_of, without_point
 
 
 def beside(folder: Path, cell: str) -> str:
@@ -88,6 +88,7 @@ def _plain(name: str) -> str:
 
 def _id_key(stem: str) -> str:
     """Spreadsheets drop the zeros in front of a number."""
+    stem = without_point(stem)
     return stem.lstrip("0") if stem.isdecimal() else _plain(stem)
 
 

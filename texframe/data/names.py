@@ -43,6 +43,11 @@ def clean_label(label: str) -> str:
     return unicodedata.normalize("NFC", label)
 
 
+def without_point(cell: str) -> str:
+    """An id as it was meant: pandas writes 12 as 12.0 in a column that has gaps."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 image" or "1,344 images"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
