@@ -41,6 +41,7 @@ def found(dataset, root):
         ("images/{}/{}.jpg", "masks/{}/{}.png"),
         ("zip/imagesTr/{}/{}.png", "zip/labelsTr/{}/{}.png"),
         ("images/{0}/{0}{1}.jpg", "Ground Truth/{0}{1}_segmentation.png"),
+        ("{}/{}.png", "{}_masks/{}.png"),
         ("{}/{}.png", "labels/{}/{}.png"),
         ("train/{}/{}.png", "train_masks/{}/{}_mask.gif"),
     ],
@@ -82,6 +83,11 @@ def test_mvtec_ads_layout(tmp_path):
     assert found(dataset, tmp_path) == ["ground_truth/crack/000_mask.png", None, None]
     with pytest.raises(InputError, match=r"no mask for 2 of 3 images, such as .*test/good/000\.png"):
         load_dataset(tmp_path, masks=True)
+
+
+def test_masks_that_fit_several_images_are_no_class(tmp_path):
+    dataset = load_dataset(save(save(tmp_path, PHOTO, "a/1.png", "b/1.png"), DISC, "masks/1.png"))
+    assert (dataset.labels, dataset.found_masks) == (["a", "b"], None)
 
 
 def test_a_mask_does_not_go_to_a_namesake_of_another_class(tmp_path):

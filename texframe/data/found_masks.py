@@ -80,14 +80,13 @@ def _in_mask_folders(listing: Listing, files: list[File]) -> Iterator[Pair]:
     barred = {mask for masks in kinds.values() for mask in masks}
     partners = _Partners([file for file in files if file not in barred])
     for (depth, _), masks in kinds.items():
-        pairs = [(mask, partners.of(mask, depth)) for mask in masks]
-        images = [image for _, image in pairs if image]
-        neighbours = partners.beside({folder[:depth] for folder, _ in masks}, depth)
+        is_beside_images = any((depth, folder[:depth]) in partners.parents_of_images for folder in folders_of(masks))
+        namesakes = [image for mask in masks for image in partners.namesakes(mask, depth)[:1]]
         # Among classes of black-and-white textures, one may be called "labels".
-        if any(map(_holds_any_images, neighbours)) or (
-            images and _mostly_masks(listing, images) is False and _mostly_masks(listing, masks)
+        if is_beside_images or (
+            namesakes and _mostly_masks(listing, namesakes) is False and _mostly_masks(listing, masks)
         ):
-            yield from pairs
+            yield from ((mask, partners.of(mask, depth)) for mask in masks)
 
 
 def _holds_any_images(name: str) -> bool:
@@ -101,27 +100,35 @@ class _Partners:
     def __init__(self, images: list[File]) -> None:
         self.images, self.folders = images, folders_of(images)
         self.indexes: dict[tuple[int, int], dict[tuple[Folder, Folder, str], list[File]]] = {}
+        self.parents_of_images = {
+            (depth, folder[:depth])
+            for folder in self.folders
+            for depth, name in enumerate(folder)
+            if _holds_any_images(name)
+        }
 
-    def beside(self, parents: set[Folder], depth: int) -> set[str]:
-        """The names of the image folders in these parents."""
-        return {folder[depth] for folder in self.folders if len(folder) > depth and folder[:depth] in parents}
+    def namesakes(self, mask: File, depth: int) -> list[File]:
+        """The images of a mask's name, anywhere beside the mask folder that lies at ``depth``."""
+        return self._named_like(mask, mask[0][:depth], ())
 
     def of(self, mask: File, depth: int) -> File | None:
-        folder, stem = mask[0], stem_of(mask[1])
+        above, name, below = mask[0][:depth], mask[0][depth], _telling_names(mask[0][depth + 1 :])
+        sibling = _mask_name(name)  # oak_masks is for oak
+        found = self._named_like(mask, (*above, sibling["stem"]), below) if sibling else []
+        found = found or self._named_like(mask, above, below)
+        if not found and len(namesakes := self.namesakes(mask, depth)) == 1:  # only the masks are sorted into folders
+            found = [image for image in namesakes if all(map(_holds_any_images, image[0][depth:]))]
+        if 1 < len(found) <= MOST_SIDES:
+            # MVTec AD numbers both sides from 000, and has masks for the test side only.
+            side = side_of(name) or "test"
+            found = [image for image in found if side in map(side_of, image[0][depth:])]
+        return found[0] if len(found) == 1 else None
+
+    def _named_like(self, mask: File, above: Folder, below: Folder) -> list[File]:
+        """The images of a mask's name whose folders begin with ``above`` and end with ``below``."""
+        index, stem = self._index(len(above), len(below)), stem_of(mask[1])
         named = _mask_name(stem)
-        above, below = folder[:depth], _telling_names(folder[depth + 1 :])
-        for wanted in (stem, named["stem"]) if named else (stem,):
-            found = self._index(depth, len(below)).get((above, below, wanted), [])
-            if not found:  # only the masks may be sorted into folders
-                found = self._index(depth, 0).get((above, (), wanted), [])[:2]
-                found = [image for image in found if all(map(_holds_any_images, image[0][depth:]))]
-            if 1 < len(found) <= MOST_SIDES:
-                # MVTec AD numbers both sides from 000, and has masks for the test side only.
-                side = side_of(folder[depth]) or "test"
-                found = [image for image in found if side in map(side_of, image[0][depth:])]
-            if len(found) == 1:
-                return found[0]
-        return None
+        return index.get((above, below, stem)) or index.get((above, below, named["stem"] if named else stem), [])
 
     def _index(self, depth: int, length: int) -> dict[tuple[Folder, Folder, str], list[File]]:
         """The images by their first ``depth`` folders, their last ``length`` folders and their stem."""
