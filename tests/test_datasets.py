@@ -186,6 +186,9 @@ def test_a_folder_repeated_inside_itself_counts_once(tmp_path):
             "a b a b",
             "patient1 " * 2 + "patient2 " * 2,
         ),
+        ("fold1/a fold1/b fold2/a fold2/b", "look like groups", "a b a b", "fold1 fold1 fold2 fold2"),
+        ("color/a color/b raw/a raw/b", "give .*/color, or", "color color raw raw", "a b a b"),
+        ("Wood/a Wood/b docs/c docs/d", "give .*/Wood, or", "Wood Wood docs docs", "a b c d"),
         ("x/test/a x/train/b y/test/c y/train/d", "such as .*/x, or", "x x y y", "a b c d"),
     ],
 )
@@ -228,6 +231,13 @@ def test_a_patient_under_several_magnifications_is_one_group(tmp_path):
 def test_a_pattern_can_see_folders(tmp_path, pattern, labels, groups):
     dataset = load_dataset(touch(tmp_path, "day-1/x1/oak-7.png", "day-2/y2/pine-8.png"), pattern=pattern)
     assert (dataset.labels, dataset.groups) == (labels, groups)
+
+
+def test_a_pattern_need_not_fit_every_file_where_no_labels_are_needed(tmp_path):
+    touch(tmp_path, "1.png", "cat-1.png")
+    assert load_dataset(tmp_path, pattern="^([^-]+)-", labelled=False).labels == ["", "cat"]
+    with pytest.raises(InputError, match="finds nothing in any file"):
+        load_dataset(tmp_path, pattern="(dog)", labelled=False)
 
 
 def test_a_pattern_keeps_patients_folders_as_groups(tmp_path):

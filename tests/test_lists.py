@@ -66,6 +66,7 @@ def test_a_lists_groups_splits_and_masks(tmp_path):
         (b"path,label\na.png,1\nb.png,1.0\n", "labels '1' and '1.0'"),
         (b"path,label\na.png,x\0\n", "line 2: .* control character"),
         (b"path,label\na.png,#N/A\n", "line 2: a cell holds the error #N/A"),
+        (b"path,the grade\na.png,x\n", '`label_column="the grade"`'),
         (b"path,patient,dx\na.png,1,x\n", "`label_column=dx`"),
         (b"path,class,category\na.png,x,u\nb.png,y,u\n", "class and category; .*`label_column=class`"),
         (b"path,label,split\na.png,x,dev\n", "line 2: the split is 'dev'"),
@@ -203,7 +204,8 @@ def test_ids_that_pandas_wrote_with_a_point(tmp_path):
 
 def test_a_list_in_a_folder_of_lists_finds_its_images(tmp_path):
     path = write(touch(tmp_path, "images/a.png") / "annotations/all.csv", "id,label", "a,x")
-    assert listed(load_dataset(path), tmp_path) == [("images/a.png", "x")]
+    for place in (path, tmp_path):
+        assert listed(load_dataset(place), tmp_path) == [("images/a.png", "x")]
 
 
 def test_an_id_of_two_files_is_refused(tmp_path):
@@ -278,7 +280,7 @@ def test_other_tables_at_the_root_are_no_labels(folders, cli):
     assert cli("predict", "model", folders / "sand", "-o", folders / "predicted.csv").status == 0
     assert cli("extract", folders / "sand", "--operator", "lbp", "-o", folders / "features.csv").status == 0
     (folders / "features.csv").write_text((folders / "features.csv").read_text().replace(".png,,", ".png,old,"))
-    write(folders / "classes.csv", "id,class", "700,sand")
+    write(folders / "classes.csv", "id,class", "0,ripples", "1,sand")
     write(folders / "moved.csv", "path,label", "/gone/sand/00.png,other")
     write(folders / "sizes.csv", "path,width", "sand/00.png,80")
     write(folders / "remarks.csv", "file,remark", "sand/00.png,dark, blurred")

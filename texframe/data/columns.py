@@ -14,7 +14,7 @@ from texframe.data.tables import Table
 # As `_key` spells them, the likeliest first.
 PATH_NAMES = (
     *("path", "filepath", "imagepath", "imgpath", "file", "filename", "imagefile", "imagefilename", "fname"),
-    *("imagename", "imgname", "image", "img", "imageid", "imgid", "id"),
+    *("imagename", "imgname", "image", "img", "imageid", "imgid", "fileid", "id"),
 )
 LABEL_NAMES = ("label", "classname", "class", "category", "target", "classlabel", "classid")
 MASK_NAMES = ("mask", "maskpath", "maskfile")

@@ -17,7 +17,7 @@ FROM_PATTERN = "the pattern"
 
 def read_folder(files: SortedFiles, pattern: str | None, *, labelled: bool) -> Dataset:
     """Unless ``labelled``, images without a label are kept, and an ambiguous layout gives no labels."""
-    labels, groups = (None, None) if pattern is None else match_pattern(pattern, files.images)
+    labels, groups = (None, None) if pattern is None else match_pattern(pattern, files.images, labelled=labelled)
     origin = Origin("the folder names" if labels is None else FROM_PATTERN)
     try:
         left_out, sides, places = _read_layout(files, labels_known=labels is not None)

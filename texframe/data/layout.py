@@ -7,7 +7,19 @@ from typing import NamedTuple
 
 from texframe.core.errors import InputError
 from texframe.data.listing import Folder, shared_depth
-from texframe.data.names import GROUP_FOLDER, SPLIT_NAMES, WRAPPER_WORDS, clean_label, is_wrapper, side_of, words_of
+from texframe.data.names import (
+    EXTRA_FOLDERS,
+    GROUP_FOLDER,
+    PORTION_FOLDER,
+    SPLIT_NAMES,
+    VERSION_WORDS,
+    WRAPPER_WORDS,
+    clean_label,
+    is_wrapper,
+    option,
+    side_of,
+    words_of,
+)
 
 Sides = dict[Folder, tuple[str, Folder]]  # each folder's side ("" for none), and its other names
 
@@ -31,7 +43,7 @@ def sides_of(root: Path, folders: list[Folder], *, labels_known: bool = False) -
         if stray := min({folder[: depth + 1] for folder in set(folders) - set(placed) - parents}, default=None):
             raise AmbiguousLayout(
                 f"{root} has train and test folders, but also images in {'/'.join(stray)!r}; "
-                f"give {root.joinpath(*train)} with `test={root.joinpath(*test)}`, or move that folder away"
+                f"give {root.joinpath(*train)} with {option('test', root.joinpath(*test))}, or move that folder away"
             )
         has_several = len({folder[:depth] for folder in placed}) > 1
         if has_several and not labels_known and any(_has_classes(folder[depth + 1 :]) for folder in placed):
@@ -123,14 +135,19 @@ def _check_classes(root: Path, places: dict[Folder, Place]) -> None:
         if names := [name for name in below if not is_wrapper(name, label)]:
             inner[label].add(names[0])
             homes[label] = folder[: len(folder) - len(below)]
+    labels = {place.label for place in places.values()} - {""}
+    classes = {label for label in labels if label.lower() not in EXTRA_FOLDERS}
+    is_in_versions = len(inner) > 1 and all(words_of(label) & VERSION_WORDS for label in classes)
     for label, found in inner.items():
-        if is_wrapper(label) and len(found) > 1 and _has_classes(tuple(found)):
+        may_hold_classes = is_wrapper(label) or is_in_versions or classes == {label} != labels
+        if may_hold_classes and len(found) > 1 and _has_classes(tuple(found)):
             raise AmbiguousLayout(
                 f"{label!r} in {root} may be a class, or hold the classes; give {root.joinpath(*homes[label])}, "
                 f"or if it is a class, {_pattern_for(len(homes[label]) - 1)}"
             )
     recurring = [name for name, count in Counter(n for found in inner.values() for n in found).items() if count > 1]
-    if len(recurring) > 1 and _has_classes(tuple(recurring)) and all(map(GROUP_FOLDER.fullmatch, inner)):
+    are_portions = all(GROUP_FOLDER.fullmatch(label) or PORTION_FOLDER.fullmatch(label) for label in inner)
+    if are_portions and len(recurring) > 1 and _has_classes(tuple(recurring)):
         label = next(iter(inner))
         depth = len(homes[label]) - 1
         raise AmbiguousLayout(

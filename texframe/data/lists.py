@@ -15,7 +15,7 @@ from texframe.data.columns import ColumnChoice, Columns
 from texframe.data.dataset import Dataset, Origin
 from texframe.data.layout import place_under_label, subfolder_groups
 from texframe.data.locating import Locator, beside
-from texframe.data.names import SPLIT_NAMES, clean_label, counted, side_of, some, without_point
+from texframe.data.names import SPLIT_NAMES, clean_label, counted, option, side_of, some, without_point
 from texframe.data.tables import UNCALCULATED, Table
 
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED}
@@ -111,7 +111,8 @@ def _label_column(each: ImageList, *, labelled: bool) -> int | None:
             names = each.names_of(columns.labels)
             if labelled:
                 raise InputError(
-                    f"{table} has the columns {' and '.join(names)}; choose the label, as in `label_column={names[0]}`"
+                    f"{table} has the columns {' and '.join(names)}; "
+                    f"choose the label, as in {option('label_column', names[0])}"
                 )
             return None
     if labelled and not columns.labels and (error := missing_label_column(each)):
@@ -129,7 +130,7 @@ def missing_label_column(each: ImageList) -> InputError | None:
     likeliest = table.header[min(others, key=columns.groups.__contains__)]
     return InputError(
         f"{table} has no label column among {some(each.names_of(others), 12)}; "
-        f"name one, as in `label_column={likeliest}`"
+        f"name one, as in {option('label_column', likeliest)}"
     )
 
 
@@ -230,7 +231,7 @@ def _linked_groups(cells: list[tuple[str, ...]], names: list[str], table: Table)
         if len(set(leaders.values())) == 1 < max(sizes.values()):
             raise InputError(
                 f"the columns {' and '.join(names)} of {table} together link all images into one group; "
-                f"choose one, as in `group={names[sizes.most_common(1)[0][0]]}`, or `group=none`"
+                f"choose one, as in {option('group', names[sizes.most_common(1)[0][0]])}, or `group=none`"
             )
         spellings = {key: spellings[leader] for key, leader in leaders.items()}
     groups = {row: spellings[row_keys[0]] if row_keys else "" for row, row_keys in keys.items()}

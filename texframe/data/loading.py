@@ -13,7 +13,7 @@ from texframe.data.found_masks import SortedFiles, sort_out_masks
 from texframe.data.listing import TABLE_SUFFIXES, list_files, listed_suffixes
 from texframe.data.lists import ImageList, form_a_split, read_lists
 from texframe.data.locating import Locator
-from texframe.data.names import counted, is_wrapper, some
+from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, some
 from texframe.data.outex import is_suite, read_suite
 from texframe.data.reading import image_suffixes
 from texframe.data.root_lists import RootLists, with_found_masks
@@ -148,7 +148,7 @@ def _read_list(path: Path, choice: ColumnChoice, *, labelled: bool) -> Dataset:
 def _files_near(path: Path) -> SortedFiles:
     """The images in and below a list's folder; for a list in a folder of lists, those of the folder above."""
     listing = list_files(path.parent)
-    if not listing.images and path.parent.name.lower() in ("annotations", "labels", "lists", "metadata", "splits"):
+    if not listing.images and path.parent.name.lower() in LIST_FOLDERS:
         listing = list_files(path.parent.parent)
     return sort_out_masks(listing)
 

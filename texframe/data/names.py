@@ -12,6 +12,12 @@ WRAPPER_WORDS = frozenset(
 )
 GROUP_WORD = "patient|subject|case|slide|specimen|lesion|batch|group"
 GROUP_FOLDER = re.compile(rf"(?:{GROUP_WORD})[\W_]*(?:id[\W_]*)?(?:\d.*|[\W_][a-z])", re.IGNORECASE)
+PORTION_FOLDER = re.compile(r"(?:.*[\W_])?(?:part|batch|fold|chunk|shard|images?)[\W_]*\d+", re.IGNORECASE)
+VERSION_WORDS = frozenset(
+    {"original", "augmented", "raw", "processed", "resized", "segmented", "color", "colour", "grayscale", "greyscale"}
+)
+EXTRA_FOLDERS = frozenset({"assets", "doc", "docs", "examples", "figures", "previews", "thumbnails"})
+LIST_FOLDERS = frozenset({"annotations", "labels", "lists", "metadata", "splits"})
 WORD = re.compile(r"\d+|[^\W\d_]+")
 
 
@@ -46,6 +52,11 @@ def clean_label(label: str) -> str:
 def without_point(cell: str) -> str:
     """An id as it was meant: pandas writes 12 as 12.0 in a column that has gaps."""
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
+def option(name: str, value: object) -> str:
+    """An option as error messages write it, with quotes around a value that has spaces."""
+    return f'`{name}="{value}"`' if " " in str(value) else f"`{name}={value}`"
 
 
 def counted(count: int, noun: str) -> str:

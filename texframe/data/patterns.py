@@ -7,11 +7,13 @@ from texframe.data.listing import File, below_root
 from texframe.data.names import clean_label
 
 
-def match_pattern(pattern: str, files: list[File]) -> tuple[dict[File, str] | None, dict[File, str] | None]:
+def match_pattern(
+    pattern: str, files: list[File], *, labelled: bool
+) -> tuple[dict[File, str] | None, dict[File, str] | None]:
     """Each file's label and group; None for what the pattern has no brackets for.
 
     The pattern sees the path below the root if it has a slash, or if it fits no file's name. Otherwise it sees the name
-    alone, so that ``^`` is the start of the name.
+    alone, so that ``^`` is the start of the name. If ``labelled``, it must fit every file.
     """
     try:
         expression = re.compile(pattern)
@@ -28,8 +30,10 @@ def match_pattern(pattern: str, files: list[File]) -> tuple[dict[File, str] | No
     labels, groups = {}, {}
     for file, name in zip(files, names, strict=True):
         match = expression.search(name)
-        if not match or (label and not match[label]):
-            raise InputError(f"`pattern={pattern!r}` finds no {'label' if label else 'group'} in {name!r}")
-        labels[file] = clean_label(match[label]) if label else ""
-        groups[file] = clean_label(match[group] or "") if group else ""
+        labels[file] = clean_label(match[label] or "") if match and label else ""
+        groups[file] = clean_label(match[group] or "") if match and group else ""
+        if labelled and not (labels[file] if label else match):
+            raise InputError(f"`pattern={pattern!r}` finds no {'label' if label else 'group'} in {below_root(file)!r}")
+    if not any(labels.values()) and not any(groups.values()):
+        raise InputError(f"`pattern={pattern!r}` finds nothing in any file, such as {below_root(files[0])!r}")
     return labels if label else None, groups if group else None

@@ -1,7 +1,6 @@
 """Reads a folder by the lists at its root, which outrank its folder names."""
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,15 +16,13 @@ from texframe.data.layout import AmbiguousLayout, sides_of
 from texframe.data.listing import File, folders_of, shared_depth
 from texframe.data.lists import ImageList, form_a_split, missing_label_column, read_lists
 from texframe.data.locating import Locator
-from texframe.data.names import side_of, some
+from texframe.data.names import LIST_FOLDERS, PORTION_FOLDER, side_of, some
 from texframe.data.tables import read_tables
 from texframe.runtime.files import FOLDER_LIST
 
-PORTION_FOLDER = re.compile(r"(?:.*[\W_])?(?:part|batch|fold|chunk|shard|images?)[\W_]*\d+", re.IGNORECASE)
-
 
 class RootLists:
-    """The lists of images that lie at a folder's root, in its wrapper folders, or in its train and test folders."""
+    """The lists of images that lie at a folder's root, in its wrappers, or in a folder such as train or lists."""
 
     def __init__(self, files: SortedFiles, choice: ColumnChoice) -> None:
         self.files, self.choice, self.locator = files, choice, Locator(lambda: files)
@@ -34,7 +31,8 @@ class RootLists:
         folders = folders_of(files.images)
         trunk = folders[0][: shared_depth(folders)]
         for folder, name in files.listing.tables:
-            above = folder[:-1] if folder and side_of(folder[-1]) else folder
+            is_aside = folder and (side_of(folder[-1]) or folder[-1].lower() in LIST_FOLDERS)
+            above = folder[:-1] if is_aside else folder
             if above == trunk[: len(above)] and "submission" not in name.lower():
                 self._consider(Path(files.listing.path((folder, name))))
 
@@ -64,7 +62,7 @@ class RootLists:
 
     def read(self, by_folders: Callable[[], Dataset], *, labelled: bool) -> Dataset:
         """The dataset by its lists if they hold labels; otherwise ``by_folders``, with any groups that they hold."""
-        with_labels = [each for each in self.lists if each.has_labels]
+        with_labels = [each for each in self.lists if each.has_labels and not self._numbers_the_classes(each)]
         if fitting := [each for each in with_labels if self._names_an_image(each)]:
             try:
                 listed = self._read_best(fitting, labelled=labelled)
@@ -92,6 +90,15 @@ class RootLists:
         return next(
             iter(self.faults), InputError(f"`{option}={column}` names a column, but {root} has no list with it")
         )
+
+    def _numbers_the_classes(self, each: ImageList) -> bool:
+        """Whether a table gives each class folder an id, which may happen to be the name of an image too."""
+        rows = [(cells[each.columns.path], cells[each.columns.labels[0]]) for _, cells in each.table.rows()]
+        names = {name for _, name in rows}
+        if len(names) < len(rows) or len(rows) >= len(self.files.images):
+            return False
+        folder_names = {name for folder in folders_of(self.files.images) for name in folder}
+        return names <= folder_names and all(number.isdecimal() for number, _ in rows)
 
     def _names_an_image(self, each: ImageList) -> bool:
         cells = [cells[each.columns.path] for _, cells in each.table.rows()]
