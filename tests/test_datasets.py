@@ -210,6 +210,11 @@ def test_subfolders_are_groups_across_classes(tmp_path):
         load_dataset(tmp_path, group="patient")
 
 
+def test_groups_that_could_be_mistaken(tmp_path):
+    touch(tmp_path, "1/1/a.png", "1/2/a.png", "2/ann/slide1/a.png", "2/ann/slide2/a.png")
+    assert load_dataset(tmp_path).groups == ["1", "2", "ann", "ann"]
+
+
 def test_a_patient_under_several_magnifications_is_one_group(tmp_path):
     touch(
         tmp_path,

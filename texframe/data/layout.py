@@ -1,7 +1,7 @@
 """Reads the side, the class and the group of each folder from the names that lead to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from texframe.data.names import (
     side_of,
     words_of,
 )
+
+PERSON_WORDS = {"patient", "subject", "case"}
 
 Sides = dict[Folder, tuple[str, Folder]]  # each folder's side ("" for none), and its other names
 
@@ -163,15 +165,21 @@ def place_under_label(folder: Folder, label: str) -> Place:
     return Place(label, folder[names.index(label) + 1 :] if label in names else ())
 
 
-def subfolder_groups(places: Iterable[Place]) -> dict[Place, str] | None:
+def subfolder_groups(places: Collection[Place]) -> dict[Place, str] | None:
     """The group of each place: a subfolder's name, whatever its class, since one patient may occur in several."""
-    telling = {place: [name for name in place.below if _is_telling(name, place.label)] for place in places}
-    inner = [names for names in telling.values() if names]
-    depth = shared_depth([tuple(names) for names in inner])  # a name that all share is a wrapper too
-    groups = {
-        place: clean_label(next(filter(GROUP_FOLDER.fullmatch, names[depth:]), names[depth]))
-        if len(names) > depth
-        else ""
-        for place, names in telling.items()
+    subfolders = Counter(label for label, _ in {(label, below[0]) for label, below in places if below})
+    # A class's only subfolder may repeat its name, but among several, 1/1 is a group as 1/2 is.
+    telling = {
+        place: tuple(name for name in place.below if _is_telling(name, place.label * (subfolders[place.label] == 1)))
+        for place in places
     }
+    depth = shared_depth([names for names in telling.values() if names])  # a name that all share is a wrapper too
+    groups = {place: clean_label(_group_name(names[depth:])) for place, names in telling.items()}
     return groups if any(groups.values()) else None
+
+
+def _group_name(names: Folder) -> str:
+    """The outermost folder, which holds the most, unless a person's lies within, as in 40x/patient7."""
+    if not names or GROUP_FOLDER.fullmatch(names[0]):
+        return next(iter(names), "")
+    return next((name for name in names if GROUP_FOLDER.fullmatch(name) and words_of(name) & PERSON_WORDS), names[0])
