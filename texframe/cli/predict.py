@@ -66,7 +66,7 @@ def predict(
 
 
 def _gather(places: list[Path]) -> tuple[list[str], list[Any]]:
-    from texframe.data.listing import TABLE_SUFFIXES
+    from texframe.data.layouts.listing import TABLE_SUFFIXES
 
     paths: list[str] = []
     masks: list[Any] = []

@@ -6,19 +6,19 @@ from functools import cache
 from pathlib import Path
 
 from texframe.core.errors import InputError
-from texframe.data.columns import ColumnChoice
 from texframe.data.dataset import Dataset, check_letter_case
-from texframe.data.folders import leave_out, read_folder
-from texframe.data.found_masks import SortedFiles, sort_out_masks
-from texframe.data.listing import TABLE_SUFFIXES, list_files, listed_suffixes
-from texframe.data.lists import ImageList, form_a_split, read_lists
-from texframe.data.locating import Locator
+from texframe.data.layouts.columns import ColumnChoice
+from texframe.data.layouts.folders import leave_out, read_folder
+from texframe.data.layouts.found_masks import SortedFiles, sort_out_masks
+from texframe.data.layouts.listing import TABLE_SUFFIXES, list_files, listed_suffixes
+from texframe.data.layouts.lists import ImageList, form_a_split, read_lists
+from texframe.data.layouts.locating import Locator
+from texframe.data.layouts.outex import is_suite, read_suite
+from texframe.data.layouts.root_lists import RootLists, with_found_masks
+from texframe.data.layouts.tables import read_tables
 from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, some
-from texframe.data.outex import is_suite, read_suite
 from texframe.data.reading import image_suffixes
-from texframe.data.root_lists import RootLists, with_found_masks
 from texframe.data.sources import as_masks
-from texframe.data.tables import read_tables
 from texframe.runtime.files import FilePath
 
 LIST_SUFFIXES = (*TABLE_SUFFIXES, ".txt")

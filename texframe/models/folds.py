@@ -1,6 +1,6 @@
 """Stratified folds that never divide a group."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,24 +10,6 @@ from texframe.data.dataset import Split
 def seed_of(seed: int, repeat: int = 0) -> int:
     """The seed of one repeat of a run."""
     return (seed * 100_003 + repeat) % 2**31
-
-
-def linked_groups(*keys: Sequence[Hashable]) -> np.ndarray:
-    """Number the images so that any two that share a key in any list, however indirectly, share a number."""
-    parent = list(range(len(keys[0])))
-
-    def root(image: int) -> int:
-        while parent[image] != image:
-            parent[image] = parent[parent[image]]
-            image = parent[image]
-        return image
-
-    for listed in keys:
-        first: dict[Hashable, int] = {}
-        for image, key in enumerate(listed):
-            if key is not None:
-                parent[root(image)] = root(first.setdefault(key, image))
-    return np.array([root(image) for image in range(len(parent))], int)
 
 
 def groups_by_class(y: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -9,13 +9,13 @@ import numpy as np
 from texframe.core.contracts import Joined
 from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset
+from texframe.data.groups import linked_groups
 from texframe.data.sources import absolute, as_masks
 from texframe.features.copies import MIN_SIDE
 from texframe.features.layout import Layout
 from texframe.features.learning import fit_operator, learns
 from texframe.features.stream import describe_all
 from texframe.features.tables import FeatureTables, Table
-from texframe.models.folds import linked_groups
 from texframe.models.pipeline import Pipeline
 from texframe.runtime.progress import listening
 

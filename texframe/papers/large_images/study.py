@@ -11,10 +11,11 @@ import numpy as np
 
 from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset
+from texframe.data.groups import linked_groups
 from texframe.evaluation.draws import Protocol, TooFewImages
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
-from texframe.models.folds import groups_by_class, linked_groups
+from texframe.models.folds import groups_by_class
 from texframe.models.pipeline import Pipeline
 from texframe.models.recipe import Recipe
 from texframe.runtime.files import FilePath

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
+from texframe.data.layouts.tables import Table
 from texframe.data.names import GROUP_WORD
-from texframe.data.tables import Table
 
 # As `_key` spells them, the likeliest first.
 PATH_NAMES = (

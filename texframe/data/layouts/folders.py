@@ -6,11 +6,19 @@ from dataclasses import replace
 from functools import cache
 
 from texframe.data.dataset import Dataset, Origin
-from texframe.data.found_masks import SortedFiles, size_of
-from texframe.data.layout import AmbiguousLayout, Place, Sides, place_under_label, places_of, sides_of, subfolder_groups
-from texframe.data.listing import File, Folder, below_root, folders_of, shared_depth
+from texframe.data.layouts.folder_roles import (
+    AmbiguousLayout,
+    Place,
+    Sides,
+    place_under_label,
+    places_of,
+    sides_of,
+    subfolder_groups,
+)
+from texframe.data.layouts.found_masks import SortedFiles, size_of
+from texframe.data.layouts.listing import File, Folder, below_root, folders_of, shared_depth
+from texframe.data.layouts.patterns import match_pattern
 from texframe.data.names import GROUP_FOLDER, counted, some
-from texframe.data.patterns import match_pattern
 
 FROM_PATTERN = "the pattern"
 

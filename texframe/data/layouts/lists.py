@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from texframe.core.errors import InputError
-from texframe.data.columns import ColumnChoice, Columns
 from texframe.data.dataset import Dataset, Origin
-from texframe.data.layout import place_under_label, subfolder_groups
-from texframe.data.locating import Locator, beside
+from texframe.data.groups import linked_groups
+from texframe.data.layouts.columns import ColumnChoice, Columns
+from texframe.data.layouts.folder_roles import place_under_label, subfolder_groups
+from texframe.data.layouts.locating import Locator, beside
+from texframe.data.layouts.tables import UNCALCULATED, Table
 from texframe.data.names import SPLIT_NAMES, clean_label, counted, option, side_of, some, without_point
-from texframe.data.tables import UNCALCULATED, Table
 
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED}
 CONTROL_CHARACTER = re.compile("[\\0\\x1b]")
@@ -80,7 +79,7 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
     if labelled:
         _refuse_measurements(labels, lists[0].table)
         _refuse_two_spellings(labels, lists[0].table)
-    if groups := _linked_groups(cells, list(group_names.values()), lists[0].table):
+    if groups := _groups_of_rows(cells, list(group_names.values()), lists[0].table):
         source = f"the column{'s' * (len(group_names) > 1)} {' and '.join(group_names.values())}"
         origin = replace(origin, groups=source)
     elif choice.group is None and (groups := _groups_from_subfolders(lists[0].table.path.parent, paths, labels)):
@@ -216,7 +215,7 @@ def _refuse_two_spellings(labels: list[str], table: Table) -> None:
             raise InputError(f"{table} has the labels {whole!r} and {label!r}; spell them alike")
 
 
-def _linked_groups(cells: list[tuple[str, ...]], names: list[str], table: Table) -> list[str] | None:
+def _groups_of_rows(cells: list[tuple[str, ...]], names: list[str], table: Table) -> list[str] | None:
     """One group for rows that share a value in any column, however indirectly and in whatever letter case."""
     if not any(map(any, cells)):
         return None
@@ -240,15 +239,10 @@ def _linked_groups(cells: list[tuple[str, ...]], names: list[str], table: Table)
 
 def _leaders(keys: list[tuple[int, str]], rows: list[list[tuple[int, str]]]) -> dict[tuple[int, str], tuple[int, str]]:
     """For each key, the least of those that rows link it to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    number = {key: at for at, key in enumerate(sorted(keys))}
-    starts, ends = np.array([(number[row[0]], number[key]) for row in rows for key in row], np.int32).T
-    links = coo_array((np.ones(len(starts), bool), (starts, ends)), shape=(len(keys), len(keys)))
-    _, components = connected_components(links, directed=False)
+    columns = [[dict(row).get(column) for row in rows] for column in {column for column, _ in keys}]
+    group_of = {key: group for row, group in zip(rows, linked_groups(*columns).tolist(), strict=True) for key in row}
     least: dict[int, tuple[int, str]] = {}
-    return {key: least.setdefault(component, key) for key, component in zip(number, components, strict=True)}
+    return {key: least.setdefault(group_of[key], key) for key in sorted(keys)}
 
 
 def _groups_from_subfolders(home: Path, paths: list[str], labels: list[str]) -> list[str] | None:

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from texframe.core.errors import InputError
-from texframe.data.found_masks import SortedFiles
-from texframe.data.listing import File, below_root, listed_suffixes
+from texframe.data.layouts.found_masks import SortedFiles
+from texframe.data.layouts.listing import File, below_root, listed_suffixes
 from texframe.data.names import clean_label, side_of, some, stem_of, without_point
 
 

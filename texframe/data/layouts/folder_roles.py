@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from texframe.core.errors import InputError
-from texframe.data.listing import Folder, shared_depth
+from texframe.data.layouts.listing import Folder, shared_depth
 from texframe.data.names import (
     EXTRA_FOLDERS,
     GROUP_FOLDER,

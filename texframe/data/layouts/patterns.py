@@ -3,7 +3,7 @@
 import re
 
 from texframe.core.errors import InputError
-from texframe.data.listing import File, below_root
+from texframe.data.layouts.listing import File, below_root
 from texframe.data.names import clean_label
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset, Origin, Split
+from texframe.data.layouts.text import read_text
 from texframe.data.names import clean_label
-from texframe.data.text import read_text
 
 
 def is_suite(root: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from texframe.core.errors import InputError, summarise
-from texframe.data.text import read_text
+from texframe.data.layouts.text import read_text
 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_ROWS = 100

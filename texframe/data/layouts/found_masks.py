@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from texframe.core.errors import ImageError
-from texframe.data.listing import File, Folder, Listing, folders_of
+from texframe.data.layouts.listing import File, Folder, Listing, folders_of
 from texframe.data.names import is_wrapper, side_of, stem_of, words_of
 from texframe.data.pixels import load_pixels
 from texframe.data.sources import Mask, MaskFiles

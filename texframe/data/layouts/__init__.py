@@ -1,0 +1,1 @@
+"""The ways in which datasets are stored: folders, lists and Outex suites."""
