@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from PIL import Image
 
 import texframe
 from texframe.cli.app import execute
+
+NOTE = re.compile("(Note|Images|Classes|Masks|Groups|Split|Left out): ")
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +65,7 @@ class Ran(NamedTuple):
         return json.loads(self.out)
 
     def refused(self, *words):
-        errors = [line for line in self.err.splitlines() if not line.startswith("Note: ")]
+        errors = [line for line in self.err.splitlines() if not NOTE.match(line)]
         assert (self.status, len(errors)) == (2, 1), self.err
         assert all(word in errors[0] for word in words), errors[0]
 

@@ -275,3 +275,30 @@ def test_only_the_command_line_speaks_of_flags(cli, folders):
     with pytest.raises(texframe.InputError, match="`train_per_class=10`"):
         texframe.evaluate(folders, texframe.Recipe("lbp"), texframe.Protocol(train_per_class=10))
     cli("run", folders, "--operator", "lbp", "--train-per-class", 10).refused("for --train-per-class 10: ")
+
+
+def test_the_options_for_lists_reach_every_command(cli, folders, tmp_path):
+    rows = [f"{path.stem},{path.parent.name},{int(path.stem) // 2}" for path in folders.glob("*/*")]
+    (tmp_path / "list.csv").write_text("\n".join(["Scan,Finding,Board", *rows]))
+    options = ["list.csv", "--path-column", "Scan", "--label-column", "Finding"]
+    ran = cli("run", *options, "--group", "Board", "--operator", "lbp", "--save", "model")
+    assert ran.status == 0
+    assert ran.err.startswith("Images: 40\nClasses: 4 (")
+    assert "Groups: 20, from the column Board" in ran.err
+    assert cli("compare", *options, "--operator", "lbp").status == 0
+    assert len(cli("predict", "model", *options, "--json").json) == 40
+    for name in ("f.npz", "f.csv"):
+        assert cli("extract", *options, "--group", "Board", "-o", name).status == 0
+    boards = [row.rpartition(",")[2] for row in rows]
+    assert np.load("f.npz")["groups"].tolist() == [row["group"] for row in read_csv(tmp_path / "f.csv")] == boards
+
+
+def test_found_masks_apply_only_when_asked_for(cli, folders):
+    for path in list(folders.glob("*/*")):
+        Image.fromarray(np.indices((80, 80))[0] < 30).save(path.with_stem(f"{path.stem}_mask"))
+    for options, pixels in (([], 78 * 78), (["--masks"], 28 * 78)):
+        cli("extract", folders, "-o", "f.npz", "--operator", "lbp", "--norm", "none", *options)
+        assert np.load("f.npz")["features"].sum(axis=1).tolist() == [pixels] * 40
+    assert cli("run", folders, "--operator", "lbp", "--masks", "--save", "model").status == 0
+    cli("predict", "model", folders).refused("fitted with masks", "--masks")
+    assert len(cli("predict", "model", folders, "--masks", "--json").json) == 40

@@ -102,7 +102,7 @@ def test_a_worker_without_the_plugin(address, folders, tmp_path):
         command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True, timeout=120
     )
     assert done.returncode == 2
-    assert done.stderr.startswith("Error: a worker lacks a plugin that this job uses (No module named 'only_here')")
+    assert "Error: a worker lacks a plugin that this job uses (No module named 'only_here')" in done.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc for a path that differs between processes")

@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from PIL import Image
 from test_cli import TEXFRAME
 
 import texframe
@@ -55,3 +57,25 @@ def test_an_output_that_another_program_holds_is_refused_before_the_work(cli, fo
     (folders / "sand/00.png").write_text("the work would fail here")
     monkeypatch.setattr(Path, "open", open_as_on_windows)
     cli("extract", folders, "-o", "open.csv").refused("cannot write open.csv", "open in another program")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run textures --save textures/sand/00.png",
+        "run textures --report link.html",
+        "run list.csv --report textures/sand/../sand/00.png",
+        "run textures --save textures/sand/00_mask.png",
+        "compare textures/ --figures textures/sand",
+        "run list.csv --test textures --save textures/veins/30.png",
+        "extract textures -o textures/patients.csv",
+    ],
+)
+def test_no_output_replaces_a_file_of_the_dataset(command, cli, folders, tmp_path):
+    Image.fromarray(np.indices((80, 80))[0] < 40).save(folders / "sand/00_mask.png")
+    (tmp_path / "link.html").symlink_to(folders / "sand/00.png")
+    (tmp_path / "list.csv").write_text("path,label\ntextures/sand/00.png,a\ntextures/sand/01.png,b\n")
+    (folders / "patients.csv").write_text("path,patient\nsand/00.png,7\n")
+    before = {path: path.read_bytes() for path in folders.rglob("*.*")}
+    cli(*command.split()).refused("is a file of the dataset")
+    assert {path: path.read_bytes() for path in folders.rglob("*.*")} == before

@@ -45,7 +45,7 @@ def test_a_report_is_complete_offline_and_keeps_names_as_text(cli, tmp_path, tex
     ran = cli(
         "run", "data", "--operator", "mdlbp:radii=1,3", "--selector", "ga", "--report", "r.html", "--figures", "plots"
     )
-    assert (ran.status, ran.err) == (0, "")
+    assert (ran.status, [line.partition(":")[0] for line in ran.err.splitlines()]) == (0, ["Images", "Classes"])
     page, shown = Page(tmp_path / "r.html"), {*names[:3], r"_木\x07"}
     assert "script" not in page.tags
     assert all(source.startswith("data:image/") for source in page.sources)
@@ -122,7 +122,7 @@ def test_large_images_on_a_stand_in_for_kylberg(cli, tmp_path, textures, monkeyp
     ran = cli("reproduce", "large-images", "data", *options.split())
     assert len(ran.json) == 2 * (1 + 2 * 5)
     assert {row["classifier"] for row in ran.json} == {"linear-svm", "linear-svm:C=1"}
-    assert ran.err.startswith("Note: 22 configurations")
+    assert "Note: 22 configurations" in ran.err
     assert "skipped 6 training images a class" in ran.err
     paths = kept[0].study.dataset.paths
     for draw in next(iter(kept[0].results[3].values())).draws:

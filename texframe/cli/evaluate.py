@@ -10,29 +10,10 @@ import typer
 
 import texframe
 from texframe.cli import options as o
+from texframe.cli.datasets import open_study_data
 from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 from texframe.core.errors import InputError
-
-
-def open_data(
-    data: Path | None,
-    pattern: str | None,
-    protocol: texframe.Protocol,
-    test: Path | None = None,
-    problem: str | None = None,
-) -> texframe.Dataset:
-    dataset = texframe.load_dataset(data, pattern=pattern)
-    if problem is not None:
-        dataset = dataset.only_problem(problem)
-    if test is not None:
-        if dataset.problems:
-            raise InputError(f"--test does not apply: {data} has its own training and test images")
-        dataset = dataset.tested_on(texframe.load_dataset(test, pattern=pattern))
-    dataset.encoded_labels()
-    protocol.check(bool(dataset.problems))
-    tell(dataset.notes)
-    return dataset
 
 
 def _recipe(choices: dict[str, Any]) -> texframe.Recipe:
@@ -54,6 +35,10 @@ def run(
     test: o.Test = None,
     problem: o.Problem = None,
     pattern: o.Pattern = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
+    group: o.Group = None,
+    masks: o.Masks = False,
     train_per_class: o.TrainPerClass = None,
     repeats: o.Repeats = 1,
     folds: o.Folds = None,
@@ -76,11 +61,8 @@ def run(
     from texframe.models.storage import check_savable
     from texframe.reports import tables
 
-    outputs, protocol = (
-        StudyOutputs.checked(context),
-        texframe.Protocol(folds, train_per_class, repeats, seed),
-    )
-    dataset = open_data(data, pattern, protocol, test, problem)
+    outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(folds, train_per_class, repeats, seed)
+    dataset = open_study_data(context, protocol)
     with working(jobs, scheduler):
         (pipeline,) = resolve_all([_recipe({name: context.params[name] for name in o.CHOICES})], dataset.images)
         if strategy not in (None, "none") and pipeline.splitter is None:
@@ -115,6 +97,10 @@ def compare(
     test: o.Test = None,
     problem: o.Problem = None,
     pattern: o.Pattern = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
+    group: o.Group = None,
+    masks: o.Masks = False,
     train_per_class: Annotated[
         list[int] | None,
         o.option(o.EVALUATION, "Train on this many random images of each class; each size is ranked apart.", min=1),
@@ -142,7 +128,7 @@ def compare(
     protocols = [texframe.Protocol(folds, size, repeats, seed) for size in sizes] or [
         texframe.Protocol(folds, None, repeats, seed)
     ]
-    dataset = open_data(data, pattern, protocols[0], test, problem)
+    dataset = open_study_data(context, protocols[0])
     given = {name: values for name in o.CHOICES if (values := context.params[name])}
     recipes = [_recipe(dict(zip(given, values, strict=True))) for values in product(*given.values())]
     with working(jobs, scheduler):

@@ -48,7 +48,7 @@ def option(panel: str, help: str, *flags: str, **settings: Any) -> Any:
     return typer.Option(*flags, help=help, rich_help_panel=panel, **settings)
 
 
-DATA_HELP = "A folder of class folders, a flat folder (with --pattern), an Outex suite or a CSV list."
+DATA_HELP = "A folder of class folders, a flat folder (with --pattern), an Outex suite, or a list in CSV or .xlsx."
 Data = Annotated[Path, typer.Argument(help=DATA_HELP, metavar="DATA")]
 OptionalData = Annotated[
     Path | None, typer.Argument(help=f"{DATA_HELP} By default, synthetic textures.", metavar="[DATA]")
@@ -57,8 +57,19 @@ ModelFile = Annotated[Path, typer.Argument(help="A file from `texframe run --sav
 Test = Annotated[Path | None, option(EVALUATION, "Train on all of DATA and test on these images.")]
 Problem = Annotated[str | None, option(EVALUATION, "One problem of an Outex suite; by default all, pooled.")]
 Pattern = Annotated[
-    str | None, option(EVALUATION, "A regular expression whose brackets find the label in each file name.")
+    str | None, option(EVALUATION, "A regular expression whose brackets find the label in each file's name or path.")
 ]
+PathColumn = Annotated[str | None, option(EVALUATION, "The column of a list that names the images.", metavar="COLUMN")]
+LabelColumn = Annotated[str | None, option(EVALUATION, "The column of a list that holds the labels.", metavar="COLUMN")]
+Group = Annotated[
+    str | None,
+    option(
+        EVALUATION,
+        "The column whose images stay together, or none. By default one named like patient, or else subfolders.",
+        metavar="COLUMN|none",
+    ),
+]
+Masks = Annotated[bool, option(EVALUATION, "Use the masks that are found beside the images.", "--masks")]
 TrainPerClass = Annotated[int | None, option(EVALUATION, "Train on this many random images of each class.", min=1)]
 Repeats = Annotated[int, option(EVALUATION, "How many times to draw.", min=1)]
 Folds = Annotated[int | None, option(EVALUATION, "Cross-validation folds; 5 by default.", min=2)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from texframe.runtime.files import FOLDER_LIST, check_writable, write_csv
 if TYPE_CHECKING:
     from texframe.reports.page import Section
 
+OUTPUT_OPTIONS = ("output", "report", "save")
 CSV_SCORES = (
     "accuracy",
     "std",
@@ -43,6 +44,28 @@ def check_outputs(*outputs: Path | None, inputs: Sequence[Path | str | None] = (
         check_writable(path)
 
 
+def protect_inputs(context: typer.Context, inputs: Callable[[], Iterable[str]]) -> None:
+    """Refuse an output that is one of a dataset's files under any name. They are listed only if an output exists."""
+    outputs = [Path(given) for name in OUTPUT_OPTIONS if (given := context.params.get(name))]
+    if figures := context.params.get("figures"):
+        outputs += Path(figures).glob("*.png")
+    existing = {_identity(path): path for path in outputs if path.is_file()}
+    for file in inputs() if existing else ():
+        if output := existing.get(_identity(file)):
+            raise InputError(
+                f"{output} is a file of the dataset, which this command would overwrite; choose another place"
+            )
+
+
+def _identity(path: Path | str) -> object:
+    """The same through links and in any letter case."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
+
+
 def check_suffix(path: Path | None, *suffixes: str) -> None:
     if path and path.suffix.lower() not in suffixes:
         raise InputError(f"the name of {path} must end in {' or '.join(suffixes)}")
@@ -65,12 +88,14 @@ class StudyOutputs:
 
     @classmethod
     def checked(cls, context: typer.Context) -> StudyOutputs:
-        names = ("output", "report", "figures", "save", "data", "test")
-        output, report, figures, save, *inputs = (
-            Path(given) if (given := context.params.get(name)) else None for name in names
-        )
+        paths = {
+            name: Path(given)
+            for name in (*OUTPUT_OPTIONS, "figures", "data", "test")
+            if (given := context.params.get(name))
+        }
+        output, report, figures = map(paths.get, ("output", "report", "figures"))
         check_suffix(output, ".csv")
-        check_outputs(output, report, save, inputs=inputs)
+        check_outputs(*map(paths.get, OUTPUT_OPTIONS), inputs=[paths.get("data"), paths.get("test")])
         if figures:
             figures.mkdir(parents=True, exist_ok=True)
             check_writable(figures / "confusion.pdf")

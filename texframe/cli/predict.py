@@ -10,8 +10,9 @@ import typer
 
 import texframe
 from texframe.cli import options as o
+from texframe.cli.datasets import announce, read_dataset
 from texframe.cli.outputs import check_outputs, check_suffix
-from texframe.cli.terminal import note, tell, with_flags, working
+from texframe.cli.terminal import note, with_flags, working
 from texframe.core.errors import InputError
 from texframe.reports.text import printable
 from texframe.runtime.files import write_csv
@@ -20,9 +21,12 @@ COLUMNS = ("path", "label", "score", "runner_up", "runner_up_score", "unknown", 
 
 
 def predict(
+    context: typer.Context,
     model: o.ModelFile,
-    images: Annotated[list[Path], typer.Argument(help="Image files, folders or CSV lists.", metavar="IMAGES...")],
+    images: Annotated[list[Path], typer.Argument(help="Image files, folders or lists.", metavar="IMAGES...")],
     reject: o.Reject = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
     masks: Annotated[
         bool | None, typer.Option("--masks/--no-masks", help="A model that was fitted with masks needs one of these.")
     ] = None,
@@ -39,9 +43,11 @@ def predict(
     check_outputs(output, inputs=[model, *images])
     if output and json:
         raise InputError("give --json or --output, not both")
-    fitted, (paths, listed), failed = texframe.load_model(model), _gather(images), []
+    fitted, (paths, listed), failed = texframe.load_model(model), _gather(context, images), []
     if fitted.needs_masks and masks is not False and not any(listed):
-        raise InputError(f"{model} was fitted with masks; list them in a mask column, or give --no-masks to go without")
+        raise InputError(
+            f"{model} was fitted with masks; give --masks or a list's mask column, or --no-masks to go without"
+        )
     if reject is not None:
         fitted.novelty.threshold(reject)  # a bad rate fails before any output
 
@@ -65,15 +71,15 @@ def predict(
         note(f"wrote {len(paths):,} predictions to {output}")
 
 
-def _gather(places: list[Path]) -> tuple[list[str], list[Any]]:
+def _gather(context: typer.Context, places: list[Path]) -> tuple[list[str], list[Any]]:
     from texframe.data.layouts.listing import TABLE_SUFFIXES
 
     paths: list[str] = []
     masks: list[Any] = []
     for place in places:
         if place.is_dir() or place.suffix.lower() in TABLE_SUFFIXES:
-            dataset = texframe.load_dataset(place, labelled=False)
-            tell(dataset.notes)
+            dataset = read_dataset(context, place, labelled=False)
+            announce(dataset)
             paths += dataset.paths
             masks += dataset.masks or ()
         else:

@@ -7,7 +7,7 @@ import typer
 
 import texframe
 from texframe.cli import options as o
-from texframe.cli.evaluate import open_data
+from texframe.cli.datasets import open_study_data
 from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 
@@ -23,6 +23,10 @@ def ga_mdlbp(
     quick: Annotated[bool, typer.Option("--quick", help="Use the default GA, and nine points on the curve.")] = False,
     problem: o.Problem = None,
     pattern: o.Pattern = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
+    group: o.Group = None,
+    masks: o.Masks = False,
     seed: o.Seed = 0,
     skip_bad: o.SkipBad = False,
     output: o.Csv = None,
@@ -37,7 +41,7 @@ def ga_mdlbp(
     from texframe.papers.ga_mdlbp.study import reproduce
 
     outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed)
-    dataset = open_data(data, pattern, protocol, problem=problem)
+    dataset = open_study_data(context, protocol)
     with working(jobs, scheduler):
         found = reproduce(dataset, protocol, quick=quick, skip_bad=skip_bad, journal=journal_folder())
     tell(found.study.notes)
@@ -76,6 +80,10 @@ def large_images(
     ] = None,
     repeats: Annotated[int | None, o.option(o.EVALUATION, "Draws; by default 2, and in full 32.", min=1)] = None,
     pattern: o.Pattern = None,
+    path_column: o.PathColumn = None,
+    label_column: o.LabelColumn = None,
+    group: o.Group = None,
+    masks: o.Masks = False,
     seed: o.Seed = 0,
     skip_bad: o.SkipBad = False,
     output: o.Csv = None,
@@ -89,7 +97,7 @@ def large_images(
     from texframe.papers.large_images import tables
     from texframe.papers.large_images.study import BRIEF, Design, pipelines_for, reproduce
 
-    outputs, dataset = StudyOutputs.checked(context), open_data(data, pattern, texframe.Protocol(seed=seed))
+    outputs, dataset = StudyOutputs.checked(context), open_study_data(context, texframe.Protocol(seed=seed))
     axes = {
         "operators": operator,
         "splitters": splitter,

@@ -1,0 +1,45 @@
+"""Opens the datasets that a command's options name, and says how they were understood."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import typer
+
+import texframe
+from texframe.cli.outputs import protect_inputs
+from texframe.cli.terminal import note, tell
+from texframe.core.errors import InputError
+
+READING_OPTIONS = ("pattern", "group", "masks", "path_column", "label_column")
+
+
+def read_dataset(context: typer.Context, path: Path | str | None, *, labelled: bool = True) -> texframe.Dataset:
+    """Load it with the command's options. None of its files may be among the command's outputs."""
+    options = {name: value for name in READING_OPTIONS if (value := context.params.get(name))}
+    dataset = texframe.load_dataset(path, labelled=labelled, **options)
+    protect_inputs(context, dataset.files)
+    return dataset
+
+
+def announce(dataset: texframe.Dataset) -> None:
+    for line in dataset.summary() if len(dataset) > 1 else ():
+        title, _, text = line.partition(": ")
+        note(text, title)
+    tell(dataset.notes)
+
+
+def open_study_data(context: typer.Context, protocol: texframe.Protocol) -> texframe.Dataset:
+    """DATA as the options narrow or extend it, checked as far as it can be without decoding."""
+    data, test, problem = map(context.params.get, ("data", "test", "problem"))
+    dataset = read_dataset(context, data)
+    if problem is not None:
+        dataset = dataset.only_problem(problem)
+    if test is not None:
+        if dataset.problems:
+            raise InputError(f"--test does not apply: {data} has its own training and test images")
+        dataset = dataset.tested_on(read_dataset(context, test))
+    dataset.encoded_labels()
+    protocol.check(bool(dataset.problems))
+    announce(dataset)
+    return dataset
