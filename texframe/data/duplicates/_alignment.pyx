@@ -1,18 +1,20 @@
 """Lays one image's detail over another's, growing the match outwards from a pair of landmarks."""
 
-from libc.math cimport ceil, fabs, floor, sqrt
+import numpy as np
+
+from libc.math cimport ceil, floor, sqrt
 from libc.string cimport memset
 
 include "_layout.pxi"
 
 cdef enum:
-    STEPS = 7
+    STEPS = 8
     ONE = 128  # as an interpolation weight
 
 # The window's radius at each step, and the correlation without which the match is given up.
-cdef int[STEPS] RADIUS = [11, 11, 17, 26, 40, SIDE, SIDE]
-cdef double[STEPS] NEEDED = [0.3, 0.38, 0.35, 0.35, 0.35, 0.35, 0.35]
-cdef double MOST_STRETCH = 0.3
+cdef int[STEPS] RADIUS = [9, 11, 13, 17, 25, 40, SIDE, SIDE]
+cdef double[STEPS] NEEDED = [0.35, 0.4, 0.4, 0.4, 0.35, 0.35, 0.35, 0.4]
+cdef double MOST_STRETCH = 1.16  # of the final fit; the steps towards it may stray twice as far
 
 # Along one axis, our pixel p lies over the other image's target + scale × (p − anchor), for start ≤ p < stop.
 cdef struct Axis:
@@ -21,9 +23,8 @@ cdef struct Axis:
     double scale
     int start
     int stop
-    int origin  # the other image's pixel q is at origin + q × stride in memory
-    int stride
-    int offsets[SIDE][4]
+    bint mirrored
+    int lines[SIDE][4]  # the other image's four lines around each of ours
     int weights[SIDE][4]
 
 # Sums over each line of the window, across one axis.
@@ -32,17 +33,15 @@ cdef struct Slopes:
     int32_t stiffness[SIDE]  # how fast that changes as the other image moves
 
 
-cdef void start_axis(Axis* axis, int own, int other, int stride, bint mirrored) noexcept nogil:
+cdef void start_axis(Axis* axis, int own, int other, bint mirrored) noexcept nogil:
     axis.anchor = own // SUBPIXELS
     axis.target = axis.anchor + (other - own) / <double> SUBPIXELS
-    axis.scale = 1
-    axis.origin = (SIDE - 1) * stride if mirrored else 0
-    axis.stride = -stride if mirrored else stride
+    axis.scale, axis.mirrored = 1, mirrored
 
 
 cdef void cover(Axis* axis, int radius) noexcept nogil:
     """Find the pixels near the anchor that both images hold, and their cubic (Keys, a = −¾) interpolation."""
-    cdef int pixel, below, tap
+    cdef int pixel, below, tap, line
     cdef double place, t, u
     cdef int first = <int> ceil(-axis.target / axis.scale), last = <int> floor((SIDE - 1 - axis.target) / axis.scale)
     axis.start = max(1, axis.anchor + max(first, -radius))
@@ -56,33 +55,33 @@ cdef void cover(Axis* axis, int radius) noexcept nogil:
         axis.weights[pixel][2] = <int> (ONE * (1 + u * u * (1.25 * u - 2.25)))
         axis.weights[pixel][3] = <int> (ONE * -0.75 * u * t * t)
         for tap in range(4):
-            axis.offsets[pixel][tap] = axis.origin + axis.stride * min(max(below + tap - 1, 0), SIDE - 1)
+            line = min(max(below + tap - 1, 0), SIDE - 1)
+            axis.lines[pixel][tap] = SIDE - 1 - line if axis.mirrored else line
 
 
-cdef inline void interpolate(int16_t* out, const int16_t* lines, const Axis* axis, int start, int stop) noexcept nogil:
-    """Resample the lines along ``axis``, at the columns start..stop − 1, and write them transposed."""
-    cdef int16_t line[SIDE]
-    cdef int pixel, x
-    cdef const int* at
-    cdef const int* weight
+cdef inline void interpolate(int16_t* out, const int16_t* image, const Axis* axis, int start, int stop) noexcept nogil:
+    """Resample the rows as ``axis`` says, in the columns start..stop − 1, and write the result transposed."""
+    cdef int16_t row[SIDE]
+    cdef int pixel, x, tap, total
     for pixel in range(axis.start, axis.stop):
-        at = axis.offsets[pixel]
-        weight = axis.weights[pixel]
         for x in range(start, stop):
-            line[x] = (
-                weight[0] * lines[at[0] + x] + weight[1] * lines[at[1] + x]
-                + weight[2] * lines[at[2] + x] + weight[3] * lines[at[3] + x]
-            ) // ONE
+            total = 0
+            for tap in range(4):
+                total += axis.weights[pixel][tap] * image[axis.lines[pixel][tap] * SIDE + x]
+            row[x] = total // ONE
         for x in range(start, stop):
-            out[x * SIDE + pixel] = line[x]
+            out[x * SIDE + pixel] = row[x]
 
 
-cdef void warp(int16_t* out, const int16_t* other, const Axis* first, const Axis* second) noexcept nogil:
-    """Resample along ``first``, the axis that numbers the other image's rows, and then along ``second``."""
+cdef void warp(int16_t* out, const int16_t* other, const Axis* across, const Axis* down) noexcept nogil:
     cdef int16_t half[AREA]
-    cdef int one_end = second.offsets[second.start][0] // SIDE, other_end = second.offsets[second.stop - 1][3] // SIDE
-    interpolate(half, other, first, min(one_end, other_end), max(one_end, other_end) + 1)
-    interpolate(out, half, second, first.start, first.stop)
+    cdef int one_end = across.lines[across.start][0], other_end = across.lines[across.stop - 1][3]
+    interpolate(half, other, down, min(one_end, other_end), max(one_end, other_end) + 1)
+    interpolate(out, half, across, down.start, down.stop)
+
+
+cdef inline double stretch(const Axis* axis) noexcept nogil:
+    return max(axis.scale, 1 / max(axis.scale, 1e-9))
 
 
 cdef bint adjust(Axis* axis, const Slopes* slopes, double gain) noexcept nogil:
@@ -99,7 +98,7 @@ cdef bint adjust(Axis* axis, const Slopes* slopes, double gain) noexcept nogil:
     determinant = gain * (total * second - first * first)
     axis.target -= (second * pull - first * torque) / determinant
     axis.scale -= (total * torque - first * pull) / determinant
-    return fabs(axis.scale - 1) <= MOST_STRETCH and 0 <= axis.target <= SIDE - 1
+    return stretch(axis) <= MOST_STRETCH * MOST_STRETCH and 0 <= axis.target <= SIDE - 1
 
 
 cdef bint refine(const int16_t* own, const int16_t* warped, Axis* across, Axis* down, double needed) noexcept nogil:
@@ -137,10 +136,10 @@ cdef bint grow(int16_t* warped, const int16_t* own, const int16_t* other, Axis* 
     for step in range(STEPS):
         cover(across, RADIUS[step])
         cover(down, RADIUS[step])
-        warp(warped, other, down, across)
+        warp(warped, other, across, down)
         if not refine(own, warped, across, down, NEEDED[step]):
             return False
-    return True
+    return max(stretch(across), stretch(down)) <= MOST_STRETCH
 
 
 cdef double shared_length(const Axis* axis) noexcept nogil:
@@ -149,30 +148,50 @@ cdef double shared_length(const Axis* axis) noexcept nogil:
     return (min(start + length, SIDE - 0.5) - max(start, -0.5)) / min(length, <double> SIDE)
 
 
-def overlay(float[:, :, ::1] out, const uint8_t[:, ::1] signatures, const int32_t[::1] candidate):
-    """Write both images' detail where they overlap. Returns None, or the overlap's size in pixels and as shares."""
-    cdef const int8_t* own_detail = (<Signature*> &signatures[candidate[0], 0]).detail
-    cdef const int8_t* other_detail = (<Signature*> &signatures[candidate[1], 0]).detail
-    cdef int orientation = candidate[2], x, y
+cdef void load(int16_t* out, const uint8_t* signature, bint swapped) noexcept nogil:
+    cdef const Signature* source = <const Signature*> signature
+    cdef int x, y
+    if swapped:
+        for y in range(SIDE):
+            for x in range(SIDE):
+                out[y * SIDE + x] = source.detail[x * SIDE + y]
+    else:
+        for x in range(AREA):
+            out[x] = source.detail[x]
+
+
+def overlay(const uint8_t[:, ::1] signatures, const int32_t[:, ::1] candidates):
+    """Align the pairs that `LandmarkIndex.candidates` proposed. Returns three arrays, for those that hold:
+
+    their indices; both images' detail where they overlap, with zeros around it; and the overlap's height and width,
+    as shares of an image's.
+    """
+    cdef Py_ssize_t at, count = 0, total = candidates.shape[0]
+    results = np.empty(total, np.intp), np.empty((total, 2, SIDE, SIDE), np.int16), np.empty((total, 2))
+    cdef Py_ssize_t[::1] indices = results[0]
+    cdef int16_t[:, :, :, ::1] layers = results[1]
+    cdef double[:, ::1] shares = results[2]
     cdef int16_t own[AREA]
     cdef int16_t other[AREA]
     cdef int16_t warped[AREA]
+    cdef const Candidate* candidate
     cdef Axis across, down
-    for x in range(AREA):
-        own[x] = own_detail[x]
-    if orientation & SWAP:
-        for y in range(SIDE):
-            for x in range(SIDE):
-                other[y * SIDE + x] = other_detail[x * SIDE + y]
-    else:
-        for x in range(AREA):
-            other[x] = other_detail[x]
-    start_axis(&across, candidate[3], candidate[5], SIDE, orientation & (MIRROR_Y if orientation & SWAP else MIRROR_X))
-    start_axis(&down, candidate[4], candidate[6], SIDE, orientation & (MIRROR_X if orientation & SWAP else MIRROR_Y))
-    if not grow(warped, own, other, &across, &down):
-        return None
-    for y in range(down.start, down.stop):
-        for x in range(across.start, across.stop):
-            out[0, y - down.start, x - across.start] = own[y * SIDE + x]
-            out[1, y - down.start, x - across.start] = warped[y * SIDE + x]
-    return down.stop - down.start, across.stop - across.start, shared_length(&down), shared_length(&across)
+    cdef int x, y, swapped, mirrors
+    with nogil:
+        for at in range(total):
+            candidate = <const Candidate*> &candidates[at, 0]
+            swapped = candidate.orientation & SWAP
+            mirrors = mirrors_of(candidate.orientation, swapped)
+            load(own, &signatures[candidate.image, 0], False)
+            load(other, &signatures[candidate.other, 0], swapped)
+            start_axis(&across, candidate.x, candidate.other_x, mirrors & MIRROR_X)
+            start_axis(&down, candidate.y, candidate.other_y, mirrors & MIRROR_Y)
+            if not grow(warped, own, other, &across, &down):
+                continue
+            memset(&layers[count, 0, 0, 0], 0, 2 * AREA * sizeof(int16_t))
+            for y in range(down.start, down.stop):
+                for x in range(across.start, across.stop):
+                    layers[count, 0, y, x], layers[count, 1, y, x] = own[y * SIDE + x], warped[y * SIDE + x]
+            indices[count], shares[count, 0], shares[count, 1] = at, shared_length(&down), shared_length(&across)
+            count += 1
+    return tuple([result[:count] for result in results])

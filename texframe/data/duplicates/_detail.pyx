@@ -3,8 +3,7 @@
 The result is close to white noise, so two different pieces of one material hardly correlate.
 """
 
-from libc.math cimport M_PI, NAN, cos, fabs, sqrt
-from libc.string cimport memset
+from libc.math cimport M_PI, NAN, cos, fabs
 
 cdef extern from "<math.h>" nogil:
     float sqrtf(float)
@@ -13,13 +12,17 @@ include "_layout.pxi"
 
 cdef enum:
     REACH = 3  # of the local means
+    SPECTRAL_REACH = 2  # of the mean over neighbouring frequencies; at most REACH
     PADDED = SIDE + 2 * REACH
     LOWEST = 2  # the band holds the cosines LOWEST..LOWEST + BAND − 1, of k / (2 SIDE) cycles a pixel
     BAND = 48
 
 cdef double ROUNDING = 1e-11  # smaller differences, relative to the grey level, come from resampling a flat area
-cdef float POWER_FLOOR = 0.1  # of the mean power: weaker frequencies are mostly noise, and are not raised in full
+cdef float POWER_FLOOR = 0.02  # of the typical power: weaker frequencies are mostly noise, and are not raised in full
+cdef float FADE = 56  # the cosine that is passed at half strength...
+cdef float FADE_PER_PIXEL = 0.55  # ...or this times the image's length, if that is less
 cdef float UNIT = 32  # one standard deviation, as stored
+DETAIL_UNIT = int(UNIT)
 
 cdef float COSINES[BAND * SIDE]
 cdef float COSINES_TRANSPOSED[SIDE * BAND]
@@ -57,12 +60,14 @@ cdef void high_pass(float* out, const double* thumbnail) noexcept nogil:
     cdef int x, y, at
     for x in range(PADDED):
         row[x] = NAN
+    for x in range(SIDE):
+        largest[x] = 0
     for at in range(REACH * SIDE):
         across[at] = across[(REACH + SIDE) * SIDE + at] = NAN
     for y in range(SIDE):
-        largest[y] = 0
         for x in range(SIDE):
-            row[REACH + x] = thumbnail[y * SIDE + x]
+            value = thumbnail[y * SIDE + x]
+            row[REACH + x] = value + 0 * value  # makes infinities NaN
         for x in range(SIDE):
             across[(REACH + y) * SIDE + x] = excess(&row[REACH + x], 1)
     for y in range(SIDE):
@@ -114,26 +119,42 @@ cdef void even_contrast(float* values) noexcept nogil:
         values[at] /= sqrtf(power[at] + <float> 1e-30)
 
 
-cdef void whiten(float* values) noexcept nogil:
+cdef void fill_gains(float* gains, Py_ssize_t length) noexcept nogil:
+    """Fade out the fine frequencies, which resampling and compression harm most, sooner if the image is small."""
+    cdef float ratio, corner = min(FADE, FADE_PER_PIXEL * length)
+    cdef int k
+    for k in range(BAND):
+        ratio = (k + LOWEST) * (k + LOWEST) / (corner * corner)
+        gains[k] = 1 / (1 + ratio * ratio)
+
+
+cdef void whiten(float* values, Py_ssize_t rows, Py_ssize_t columns) noexcept nogil:
     """Divide each frequency by the amplitude around it, so that a weave's few strong frequencies count as few."""
     cdef float half[BAND * SIDE]
     cdef float spectrum[BAND * BAND]
     cdef float power[BAND * BAND]
-    cdef float floor = 1e-30
-    cdef int at
+    cdef float gain_x[BAND]
+    cdef float gain_y[BAND]
+    cdef float amplitude = 1e-10, floor
+    cdef int at, x, y
     multiply(half, COSINES, values, BAND, SIDE, SIDE, SIDE)
     multiply(spectrum, half, COSINES_TRANSPOSED, BAND, SIDE, BAND, BAND)
-    local_power(power, spectrum, BAND, 1)
+    local_power(power, spectrum, BAND, SPECTRAL_REACH)
     for at in range(BAND * BAND):
-        floor += power[at] * (POWER_FLOOR / (BAND * BAND))
-    for at in range(BAND * BAND):
-        spectrum[at] /= sqrtf(power[at] + floor)
+        amplitude += sqrtf(power[at])
+    amplitude /= BAND * BAND
+    floor = POWER_FLOOR * amplitude * amplitude
+    fill_gains(gain_y, rows)
+    fill_gains(gain_x, columns)
+    for y in range(BAND):
+        for x in range(BAND):
+            spectrum[y * BAND + x] *= gain_y[y] * gain_x[x] / sqrtf(power[y * BAND + x] + floor)
     multiply(half, spectrum, COSINES, BAND, BAND, SIDE, SIDE)
     multiply(values, COSINES_TRANSPOSED, half, SIDE, BAND, SIDE, SIDE)
 
 
-def write_detail(uint8_t[::1] signature, const double[:, ::1] thumbnail):
-    """Fill a signature's detail. It is 0 where the thumbnail is NaN or flat."""
+def write_detail(uint8_t[::1] signature, const double[:, ::1] thumbnail, Py_ssize_t rows, Py_ssize_t columns):
+    """Fill a signature's detail. It is 0 where the thumbnail is NaN or flat. The sizes are the image's own."""
     cdef int8_t* detail = (<Signature*> &signature[0]).detail
     cdef float values[AREA]
     cdef float textured[AREA]
@@ -144,7 +165,7 @@ def write_detail(uint8_t[::1] signature, const double[:, ::1] thumbnail):
         for at in range(AREA):
             textured[at] = values[at] != 0
         even_contrast(values)
-        whiten(values)
+        whiten(values, rows, columns)
         even_contrast(values)
         for at in range(AREA):
             value = min(max(UNIT * values[at] * textured[at], <float> -127), <float> 127)

@@ -22,7 +22,7 @@ cdef enum:
     MARGIN = 5  # landmarks keep this far from the edges
     BORDER = 4  # of zeros, for patches that reach further
     PADDED = SIDE + 2 * BORDER
-    STRENGTHS = 256
+    STRENGTHS = 256  # the blur multiplies by 256, so a blob's height over 128 is below this
     # The coefficients (row, column) of orders (2, 3) and (3, 2) change like a vector's x and y: they point a direction.
     POINTER_X = 1 * ORDERS + 2
     POINTER_Y = 2 * ORDERS + 1
@@ -139,16 +139,33 @@ cdef int find_blobs(int* places, uint8_t* strengths, const float* blurred) noexc
     return count
 
 
+cdef void describe_strongest(Signature* signature, const float* padded, const float* blurred) noexcept nogil:
+    cdef int places[AREA]
+    cdef uint8_t strengths[AREA]
+    cdef int histogram[STRENGTHS]
+    cdef int at, count = find_blobs(places, strengths, blurred), weakest = STRENGTHS - 1, room = MOST_VIEWS // 2
+    memset(histogram, 0, sizeof(histogram))
+    for at in range(count):
+        histogram[strengths[at]] += 1
+    # All blobs above the weakest strength fit, and leave room for some at it.
+    while weakest > 0 and histogram[weakest] <= room:
+        room -= histogram[weakest]
+        weakest -= 1
+    signature.view_count = 0
+    for at in range(count):
+        if strengths[at] > weakest or (strengths[at] == weakest and room > 0):
+            room -= strengths[at] == weakest
+            describe(&signature.views[signature.view_count], padded, blurred, places[at])
+            signature.view_count += 2
+
+
 def write_landmarks(uint8_t[::1] row):
     """Fill a signature's views from its detail."""
     cdef Signature* signature = <Signature*> &row[0]
     cdef float padded[PADDED * PADDED]
     cdef float across[PADDED * PADDED]
     cdef float blurred[PADDED * PADDED]
-    cdef int places[AREA]
-    cdef uint8_t strengths[AREA]
-    cdef int histogram[STRENGTHS]
-    cdef int x, y, at, count, weakest = STRENGTHS - 1, room = MOST_VIEWS // 2
+    cdef int x, y, at
     with nogil:
         memset(padded, 0, sizeof(padded))
         for y in range(SIDE):
@@ -158,17 +175,4 @@ def write_landmarks(uint8_t[::1] row):
             across[at] = binomial(padded + at, 1)
         for at in range(BORDER * PADDED, (BORDER + SIDE) * PADDED):
             blurred[at] = binomial(across + at, PADDED)
-        count = find_blobs(places, strengths, blurred)
-
-        memset(histogram, 0, sizeof(histogram))
-        for at in range(count):
-            histogram[strengths[at]] += 1
-        while weakest > 0 and histogram[weakest] <= room:
-            room -= histogram[weakest]
-            weakest -= 1
-        signature.view_count = 0
-        for at in range(count):
-            if strengths[at] > weakest or (strengths[at] == weakest and room > 0):
-                room -= strengths[at] == weakest
-                describe(&signature.views[signature.view_count], padded, blurred, places[at])
-                signature.view_count += 2
+        describe_strongest(signature, padded, blurred)

@@ -29,6 +29,21 @@ cdef packed struct Signature:
     int32_t view_count
     View views[MOST_VIEWS]
 
+# A proposed copy: once the other image is in this orientation, its point (other_x, other_y) shows the image's (x, y).
+cdef struct Candidate:
+    int32_t image
+    int32_t other
+    int32_t orientation
+    int32_t x
+    int32_t y
+    int32_t other_x
+    int32_t other_y
+
+
+cdef inline int mirrors_of(int orientation, bint swapped) noexcept nogil:
+    """An orientation's two mirror bits, which change places if the axes do."""
+    return (orientation & MIRROR_X) << 1 | (orientation & MIRROR_Y) >> 1 if swapped else orientation & ~SWAP
+
 
 cdef inline void multiply(
     float* out, const float* left, const float* right, int rows, int inner, int columns, int right_stride

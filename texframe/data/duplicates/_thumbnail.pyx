@@ -21,14 +21,13 @@ cdef void resample_line(
     """
     cdef double step = length / <double> SIDE
     cdef double centre = (cell + 0.5) * step - 0.5, reach = max(step, 1.0), weight
-    cdef Py_ssize_t line, x
-    cdef Py_ssize_t first = max(<Py_ssize_t> (centre - reach + 1), 0), last = min(<Py_ssize_t> (centre + reach), length - 1)
-    cdef double scale = 1 / (ramp_sum(centre, reach, first, <Py_ssize_t> (centre + 1) - 1, -1)
-                             + ramp_sum(centre, reach, <Py_ssize_t> (centre + 1), last, 1))
+    cdef Py_ssize_t first = max(<Py_ssize_t> (centre - reach + 1), 0), middle = <Py_ssize_t> (centre + 1)
+    cdef Py_ssize_t last = min(<Py_ssize_t> (centre + reach), length - 1), line, x
+    cdef double total = ramp_sum(centre, reach, first, middle - 1, -1) + ramp_sum(centre, reach, middle, last, 1)
     for x in range(width):
         out[x] = 0
     for line in range(max(first, start), min(last + 1, start + count)):
-        weight = scale * (reach - fabs(line - centre))
+        weight = (reach - fabs(line - centre)) / total
         for x in range(width):
             out[x] += weight * lines[(line - start) * width + x]
 

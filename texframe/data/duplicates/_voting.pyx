@@ -18,15 +18,17 @@ cdef extern from *:
     void prefetch(const void* address) nogil
 
 cdef enum:
-    FLIPPED_BITS = 4  # a lookup also tries every combination of its weakest bits flipped
-    PROBES = 1 << FLIPPED_BITS
+    MOST_FLIPPED = 6  # a lookup also tries every combination of a few weak bits flipped
+    MOST_PROBES = MOST_VIEWS << MOST_FLIPPED
     MOST_SCANNED = 16  # entries of a bucket, so that common codes cost no more than rare ones
     MOST_DIFFERENT = 16  # bits, between two codes that vote
     MOST_TALLIES = 2048  # for one image
     SLOTS = 2 * MOST_TALLIES
-    SHIFT_TOLERANCE = 5  # pixels, between votes for one placement
-    CANDIDATES = 12
-    LEAST_VOTES = 9
+    SHIFT_TOLERANCE = 5 * SUBPIXELS  # between votes for one placement
+    CANDIDATES = 12  # for one image
+    LEAST_VOTES = 9  # a vote weighs (17 − different bits)²
+
+cdef double LEAST_OVERLAP = 0.35  # a little below what the proof asks, as one landmark places an image roughly
 
 cdef packed struct Entry:
     uint64_t code
@@ -37,13 +39,14 @@ cdef packed struct Entry:
 
 # The votes for one placement of another image, with the pair of landmarks that agreed best.
 cdef struct Tally:
-    int32_t rank
+    Candidate candidate  # names the other image by its rank
     int32_t votes
     int32_t best
-    int32_t orientation
-    int32_t shift_x
-    int32_t shift_y
-    int32_t anchor[4]
+
+cdef struct Ballot:
+    int count
+    uint16_t slots[SLOTS]  # 1 + an index into the tallies, by open addressing
+    Tally tallies[MOST_TALLIES]
 
 
 cdef inline int count_bits(uint64_t bits) noexcept nogil:
@@ -54,16 +57,8 @@ cdef inline int count_bits(uint64_t bits) noexcept nogil:
 
 cdef inline int relative_orientation(int own, int other) noexcept nogil:
     """The orientation that turns the other image like our own: apply ``other``, then undo ``own``."""
-    cdef int swap = (own ^ other) & SWAP, mirrors = own & (MIRROR_X | MIRROR_Y)
-    if swap:
-        mirrors = (mirrors >> 1) | (mirrors & 1) << 1
-    return swap | (mirrors ^ (other & (MIRROR_X | MIRROR_Y)))
-
-
-cdef struct Ballot:
-    int count
-    uint16_t slots[SLOTS]  # 1 + an index into the tallies, by open addressing
-    Tally tallies[MOST_TALLIES]
+    cdef int swap = (own ^ other) & SWAP
+    return swap | (mirrors_of(own, swap) ^ mirrors_of(other, False))
 
 
 cdef void vote(Ballot* ballot, const View* view, const Entry* entry, int weight) noexcept nogil:
@@ -72,16 +67,20 @@ cdef void vote(Ballot* ballot, const View* view, const Entry* entry, int weight)
     cdef int y = (SIDE - 1) * SUBPIXELS - entry.y if orientation & MIRROR_Y else entry.y
     if orientation & SWAP:
         x, y = y, x
-    cdef int shift_x = (x - view.x) // SUBPIXELS, shift_y = (y - view.y) // SUBPIXELS
-    if (SIDE - abs(shift_x)) * (SIDE - abs(shift_y)) < 0.35 * AREA:
+    cdef int shift_x = x - view.x, shift_y = y - view.y, side = SIDE * SUBPIXELS
+    if (side - abs(shift_x)) * (side - abs(shift_y)) < LEAST_OVERLAP * side * side:
         return
-    cdef uint32_t slot = (<uint32_t> entry.rank * 8 + orientation) * 2654435761U // (0x100000000ULL // SLOTS)
+    cdef uint32_t slot = ((<uint32_t> entry.rank * 8 + orientation) * 2654435761U >> 16) % SLOTS  # Knuth's hash
     cdef Tally* tally
+    cdef Candidate* placed
     while ballot.slots[slot]:
         tally = &ballot.tallies[ballot.slots[slot] - 1]
+        placed = &tally.candidate
         if (
-            tally.rank == entry.rank and tally.orientation == orientation
-            and abs(tally.shift_x - shift_x) <= SHIFT_TOLERANCE and abs(tally.shift_y - shift_y) <= SHIFT_TOLERANCE
+            placed.other == entry.rank
+            and placed.orientation == orientation
+            and abs(placed.other_x - placed.x - shift_x) <= SHIFT_TOLERANCE
+            and abs(placed.other_y - placed.y - shift_y) <= SHIFT_TOLERANCE
         ):
             break
         slot = (slot + 1) % SLOTS
@@ -89,13 +88,13 @@ cdef void vote(Ballot* ballot, const View* view, const Entry* entry, int weight)
         if ballot.count == MOST_TALLIES:
             return
         tally = &ballot.tallies[ballot.count]
+        tally.votes = tally.best = 0
         ballot.count += 1
         ballot.slots[slot] = ballot.count
-        tally.rank, tally.orientation, tally.votes, tally.best = entry.rank, orientation, 0, 0
     tally.votes += weight
     if weight > tally.best:
-        tally.best, tally.shift_x, tally.shift_y = weight, shift_x, shift_y
-        tally.anchor[0], tally.anchor[1], tally.anchor[2], tally.anchor[3] = view.x, view.y, x, y
+        tally.best = weight
+        tally.candidate = Candidate(-1, entry.rank, orientation, view.x, view.y, x, y)
 
 
 cdef class LandmarkIndex:
@@ -107,11 +106,13 @@ cdef class LandmarkIndex:
     cdef uint8_t[::1] storage
     cdef Entry* entries
     cdef int key_bits
+    cdef int flipped
 
     def __init__(self, signatures, order, Py_ssize_t indexed):
         self.signatures, self.order = signatures, order
-        # About one entry a bucket: a short key survives more noise, and a long one keeps large tables fast.
+        # There is about a bucket for each entry. Longer keys are more easily spoilt by noise, so they get more probes.
         self.key_bits = min(max(int(indexed * MOST_VIEWS // 2).bit_length(), 12), KEY_BITS)
+        self.flipped = min(max(self.key_bits // 2 - 4, 3), MOST_FLIPPED)
         self.starts = np.zeros((1 << self.key_bits) + 2, np.uint32)
         self.storage = np.empty((indexed * MOST_VIEWS // 2 + 1) * sizeof(Entry), np.uint8)
         self.entries = <Entry*> &self.storage[0]
@@ -166,16 +167,16 @@ cdef class LandmarkIndex:
 
     cdef void gather_votes(self, Ballot* ballot, Py_ssize_t rank) noexcept nogil:
         cdef const Signature* signature = self.signature(rank)
-        cdef uint32_t keys[MOST_VIEWS * PROBES]
-        cdef uint32_t starts[MOST_VIEWS * PROBES]
-        cdef uint32_t ends[MOST_VIEWS * PROBES]
-        cdef uint8_t owners[MOST_VIEWS * PROBES]
+        cdef uint32_t keys[MOST_PROBES]
+        cdef uint32_t starts[MOST_PROBES]
+        cdef uint32_t ends[MOST_PROBES]
+        cdef uint8_t owners[MOST_PROBES]
         cdef uint32_t start, end, place
         cdef int at, count = 0, filled = 0, added, probe, different
         cdef const View* view
         for at in range(signature.view_count):
             # A second view is right less often than a standard one, so it gets a quarter of the probes.
-            added = self.probe_keys(keys + count, &signature.views[at], FLIPPED_BITS - 2 * (at % 2))
+            added = self.probe_keys(keys + count, &signature.views[at], self.flipped - 2 * (at % 2))
             for probe in range(count, count + added):
                 owners[probe] = at
             count += added
@@ -197,11 +198,8 @@ cdef class LandmarkIndex:
                     vote(ballot, view, &self.entries[place], (MOST_DIFFERENT + 1 - different) ** 2)
 
     def candidates(self, Py_ssize_t first, Py_ssize_t last):
-        """For the images of ranks first..last − 1, the likeliest earlier copies, best first, padded with −1.
-
-        A row is the image, the other image, the other's orientation, and one point (x, y) in each once it is turned.
-        """
-        found = np.full((last - first, CANDIDATES, 7), -1, np.int32)
+        """A table of `Candidate` rows for each image of ranks first..last − 1: best first, and padded with −1."""
+        found = np.full((last - first, CANDIDATES, sizeof(Candidate) // sizeof(int32_t)), -1, np.int32)
         cdef int32_t[:, :, ::1] rows = found
         cdef uint8_t[::1] memory = np.empty(sizeof(Ballot), np.uint8)
         cdef Ballot* ballot = <Ballot*> &memory[0]
@@ -221,9 +219,6 @@ cdef class LandmarkIndex:
                     if best.votes < LEAST_VOTES:
                         break
                     best.votes = 0
-                    rows[rank - first, choice, 0] = self.order[rank]
-                    rows[rank - first, choice, 1] = self.order[best.rank]
-                    rows[rank - first, choice, 2] = best.orientation
-                    for at in range(4):
-                        rows[rank - first, choice, 3 + at] = best.anchor[at]
+                    best.candidate.image, best.candidate.other = self.order[rank], self.order[best.candidate.other]
+                    (<Candidate*> &rows[rank - first, choice, 0])[0] = best.candidate
         return found

@@ -1,15 +1,20 @@
 """Finds the copies among many signatures, with a bounded amount of work for each."""
 
+from functools import partial
+
 import numpy as np
 
-from texframe.data.duplicates.proof import is_copy
+from texframe.data.duplicates import kernels
+from texframe.data.duplicates.proof import UNALIGNED, proven_correlations
 from texframe.data.duplicates.signatures import SIGNATURE_BYTES
-from texframe.runtime.kernels import load_kernel
 from texframe.runtime.threads import parallel_map
 
-_voting = load_kernel("texframe.data.duplicates._voting")
-
-TASK_SIZE = 256
+TASK_SIZE = 128
+LEAST_CORRELATION = 0.6
+LEAST_CORRELATION_IN_A_CROWD = 0.85
+CROWD_SIZES = 16, 100  # a crowd is a group of over a tenth of the images, within these limits
+IN_PLACE = 16  # the largest shift, in quarters of a thumbnail's pixel
+MOST_REFUSALS = 3  # of one image's candidates that lined up; its weaker ones would fare no better
 
 
 def find_copies(signatures: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
@@ -25,33 +30,65 @@ def find_copies(signatures: np.ndarray, among: np.ndarray | None = None) -> np.n
     if signatures.shape[1:] != (SIGNATURE_BYTES,) or among.shape != (count,):
         raise ValueError(f"expected {count} signatures of {SIGNATURE_BYTES} bytes, and a flag for each")
     signatures = np.ascontiguousarray(signatures)
+    candidates = _candidates(signatures, among)
+    correlations = np.full(candidates.shape[:2], np.nan)
+    least = np.full(correlations.shape, LEAST_CORRELATION)
+    pairs, groups = _join(signatures, candidates, correlations, least)
+    if (suspect := _in_crowd(candidates, correlations, groups)).any():
+        least[suspect] = LEAST_CORRELATION_IN_A_CROWD
+        pairs, _ = _join(signatures, candidates, correlations, least)
+    return np.unique(np.sort(pairs, axis=1), axis=0).astype(np.intp)
 
-    def proven(candidates: np.ndarray) -> np.ndarray:
-        return candidates[[is_copy(signatures, candidate) for candidate in candidates], :2]
 
-    # Every image's best candidate is tried first, then every second best, and so on. Those that are in one
-    # group by then need no proof, so a group of copies costs little more than one proof a member.
-    groups, pairs = np.arange(count), np.empty((0, 2), np.intp)
-    for candidates in _candidates(signatures, among).swapaxes(0, 1):
-        wanted = candidates[groups[candidates[:, 0]] != groups[candidates[:, 1]]]
-        for found in parallel_map(proven, [wanted[at : at + TASK_SIZE] for at in range(0, len(wanted), TASK_SIZE)]):
-            pairs = np.concatenate([pairs, found])
-        groups = _merged(groups, pairs)
-    return np.unique(np.sort(pairs, axis=1), axis=0)
+def _join(
+    signatures: np.ndarray, candidates: np.ndarray, correlations: np.ndarray, least: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The candidates that correlate as ``least`` asks, as pairs, and the groups. Fills in ``correlations`` as needed.
+
+    Every image's best candidate is tried first, then every second best, and so on. Two images that are in one group
+    by then need no proof, so a group of copies costs little more than one proof a member.
+    """
+    groups, refusals, pairs = np.arange(len(signatures)), np.zeros(len(signatures), int), []
+    for rows, known, needed in zip(candidates.swapaxes(0, 1), correlations.T, least.T, strict=True):
+        # Padding names row −1 twice, so it is in one group too.
+        wanted = (groups[rows[:, 0]] != groups[rows[:, 1]]) & (refusals < MOST_REFUSALS)
+        new = np.flatnonzero(wanted & np.isnan(known))
+        tasks = np.split(rows[new], range(TASK_SIZE, len(new), TASK_SIZE))
+        known[new] = np.concatenate(list(parallel_map(partial(proven_correlations, signatures), tasks)))
+        refusals += wanted & (known > UNALIGNED) & (known < needed)
+        pairs.append(rows[wanted & (known >= needed), :2])
+        groups = _merged(groups, pairs[-1])
+    return np.concatenate(pairs), groups
 
 
 def _candidates(signatures: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Each image looks among those before it. The rows in ``among`` come first, and only they are indexed."""
+    """Each image's likeliest copies among those before it. The rows in ``among`` come first, and only they are indexed.
+
+    A candidate is seven numbers: the image, the other, the other's orientation, and a matching point (x, y) in each.
+    """
     count = len(signatures)
     order = np.argsort(~among, kind="stable").astype(np.int64)
-    index = _voting.LandmarkIndex(signatures, order, np.count_nonzero(among))
+    index = kernels.voting.LandmarkIndex(signatures, order, int(among.sum()))
     parts = parallel_map(lambda at: index.candidates(at, min(at + TASK_SIZE, count)), range(0, count, TASK_SIZE))
     return np.concatenate(list(parts))
 
 
+def _in_crowd(candidates: np.ndarray, correlations: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Marks the candidates within a very large group, or among very many images that line up without a shift.
+
+    What such a crowd shares in part is more likely the camera, a fixture or a printed pattern than the surface.
+    """
+    largest = np.clip(len(groups) // 10, *CROWD_SIZES)
+    in_place = np.abs(candidates[..., 3:5] - candidates[..., 5:7]).max(axis=-1) <= IN_PLACE
+    lined_up = _merged(groups, candidates[in_place & (correlations > UNALIGNED), :2])
+    joined, fixed = ((np.bincount(labels)[labels] > largest)[candidates[..., 0]] for labels in (groups, lined_up))
+    return joined | (fixed & in_place)
+
+
 def _merged(groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Each row's group, named by its lowest row, once the groups of each pair are one."""
-    while (ends := groups[pairs])[:, 0].tolist() != ends[:, 1].tolist():
+    groups = groups.copy()
+    while np.diff(ends := groups[pairs]).any():
         np.minimum.at(groups, ends.max(axis=1), ends.min(axis=1))
         while not np.array_equal(further := groups[groups], groups):
             groups = further

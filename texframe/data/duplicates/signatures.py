@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from texframe.runtime.kernels import load_kernel
+from texframe.data.duplicates import kernels
 
-_thumbnail = load_kernel("texframe.data.duplicates._thumbnail")
-_detail = load_kernel("texframe.data.duplicates._detail")
-_landmarks = load_kernel("texframe.data.duplicates._landmarks")
-
-SIDE: int = _thumbnail.THUMBNAIL_SIDE
-SIGNATURE_BYTES: int = _landmarks.SIGNATURE_BYTES
+SIDE: int = kernels.thumbnail.THUMBNAIL_SIDE
+SIGNATURE_BYTES: int = kernels.landmarks.SIGNATURE_BYTES
+DETAIL_UNIT: int = kernels.detail.DETAIL_UNIT
+LEAST_PIXELS = 150  # fewer can agree by chance
 BLOCK_PIXELS = 2**20
 BLOCK_WIDTH = 2**12
 
@@ -17,8 +15,11 @@ BLOCK_WIDTH = 2**12
 def signature(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     """`SIGNATURE_BYTES` bytes for `find_copies`, from a grey image of any real type. ``valid`` is False at gaps."""
     row = np.zeros(SIGNATURE_BYTES, np.uint8)
-    _detail.write_detail(row, thumbnail(plane, valid))
-    _landmarks.write_landmarks(row)
+    height, width = plane.shape
+    if min(height - 1, SIDE) * min(width - 1, SIDE) < LEAST_PIXELS:
+        return row
+    kernels.detail.write_detail(row, thumbnail(plane, valid), width, height)
+    kernels.landmarks.write_landmarks(row)
     return row
 
 
@@ -34,9 +35,11 @@ def thumbnail(plane: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
             block = plane[window]
             if valid is not None:
                 block = np.where(valid[window], block, 0)
-                _thumbnail.add_block(weights, np.ascontiguousarray(valid[window], np.uint8), top, left, height, width)
+                kernels.thumbnail.add_block(
+                    weights, np.ascontiguousarray(valid[window], np.uint8), top, left, height, width
+                )
             block = np.ascontiguousarray(block, np.uint8 if block.dtype == np.uint8 else np.float64)
-            _thumbnail.add_block(sums, block, top, left, height, width)
+            kernels.thumbnail.add_block(sums, block, top, left, height, width)
     if weights is None:
         return sums
     return np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 0)

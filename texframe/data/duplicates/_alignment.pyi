@@ -1,0 +1,3 @@
+import numpy as np
+
+def overlay(signatures: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...

@@ -1,0 +1,5 @@
+import numpy as np
+
+SIGNATURE_BYTES: int
+
+def write_landmarks(row: np.ndarray) -> None: ...
