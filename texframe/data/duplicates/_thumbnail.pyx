@@ -2,6 +2,7 @@
 
 from libc.math cimport fabs
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 include "_layout.pxi"
 
@@ -12,50 +13,67 @@ ctypedef fused Pixel:
     double
 
 
-cdef void resample_line(
-    double* out, const Pixel* lines, Py_ssize_t width, Py_ssize_t start, Py_ssize_t count, Py_ssize_t length, int cell
-) noexcept nogil:
-    """The part of thumbnail line ``cell`` that comes from ``count`` lines at ``start``, of ``length`` in all.
+# The filter for one line of the thumbnail, and the lines first..last of a block that it covers.
+cdef struct Triangle:
+    double centre
+    double reach
+    double total
+    Py_ssize_t first
+    Py_ssize_t last
 
-    The filter is a triangle that reaches the next line of the thumbnail or of the image, whichever is further.
+
+cdef inline Triangle triangle(int cell, Py_ssize_t start, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
+    """For a block of ``count`` lines at ``start``, of ``length`` in all.
+
+    It reaches the next line of the thumbnail or of the image, whichever is further.
     """
     cdef double step = length / <double> SIDE
-    cdef double centre = (cell + 0.5) * step - 0.5, reach = max(step, 1.0), weight
+    cdef double centre = (cell + 0.5) * step - 0.5, reach = max(step, 1.0)
     cdef Py_ssize_t first = max(<Py_ssize_t> (centre - reach + 1), 0), middle = <Py_ssize_t> (centre + 1)
-    cdef Py_ssize_t last = min(<Py_ssize_t> (centre + reach), length - 1), line, x
-    cdef double total = ramp_sum(centre, reach, first, middle - 1, -1) + ramp_sum(centre, reach, middle, last, 1)
-    for x in range(width):
-        out[x] = 0
-    for line in range(max(first, start), min(last + 1, start + count)):
-        weight = (reach - fabs(line - centre)) / total
+    cdef Py_ssize_t last = min(<Py_ssize_t> (centre + reach), length - 1)
+    # On each side the weights are an arithmetic series.
+    cdef double rising = (middle - first) * (reach - centre + 0.5 * (first + middle - 1))
+    cdef double falling = (last - middle + 1) * (reach + centre - 0.5 * (middle + last))
+    return Triangle(centre - start, reach, rising + falling, max(first - start, 0), min(last - start, count - 1))
+
+
+cdef inline void add_lines(double* out, const Pixel* lines, Py_ssize_t width, Triangle filter) noexcept nogil:
+    """Add the filter's weighted sum of lines, four at a time. Past the last line, it repeats with no weight."""
+    cdef double weights[4]
+    cdef Py_ssize_t offsets[4]
+    cdef Py_ssize_t line = filter.first, x
+    cdef int tap
+    while line <= filter.last:
+        for tap in range(4):
+            weights[tap] = (line <= filter.last) * (filter.reach - fabs(line - filter.centre)) / filter.total
+            offsets[tap] = min(line, filter.last) * width
+            line += 1
         for x in range(width):
-            out[x] += weight * lines[(line - start) * width + x]
-
-
-cdef inline double ramp_sum(double centre, double reach, Py_ssize_t first, Py_ssize_t last, int side) noexcept nogil:
-    """The total weight of the lines first..last, which lie on one side of the triangle."""
-    return (last - first + 1) * (reach - side * (0.5 * (first + last) - centre))
+            out[x] += (weights[0] * lines[offsets[0] + x] + weights[1] * lines[offsets[1] + x]) + (
+                weights[2] * lines[offsets[2] + x] + weights[3] * lines[offsets[3] + x]
+            )
 
 
 cdef add_pixels(
     double* thumbnail, const Pixel[:, ::1] block, Py_ssize_t top, Py_ssize_t left, Py_ssize_t height, Py_ssize_t width
 ):
     cdef Py_ssize_t rows = block.shape[0], columns = block.shape[1], x
-    cdef int cell, y
-    cdef double line[SIDE]
-    cdef double* row = <double*> malloc((SIDE + 1) * columns * sizeof(double))
+    # Only these rows of the thumbnail can be reached from the block.
+    cdef int spare = 2 + SIDE // height
+    cdef int first = max(top * SIDE // height - spare, 0), y, cell
+    cdef int count = min((top + rows) * SIDE // height + spare, <int> SIDE) - first
+    cdef double* row = <double*> malloc((count + 1) * columns * sizeof(double))
     if row == NULL:
         raise MemoryError
     cdef double* transposed = row + columns
     with nogil:
-        for y in range(SIDE):
-            resample_line(row, &block[0, 0], columns, top, rows, height, y)
+        for y in range(count):
+            memset(row, 0, columns * sizeof(double))
+            add_lines(row, &block[0, 0], columns, triangle(first + y, top, rows, height))
             for x in range(columns):
-                transposed[x * SIDE + y] = row[x]
+                transposed[x * count + y] = row[x]
         for cell in range(SIDE):
-            resample_line[double](line, transposed, SIDE, left, columns, width, cell)
-            for y in range(SIDE):
-                thumbnail[cell * SIDE + y] += line[y]
+            add_lines[double](thumbnail + cell * SIDE + first, transposed, count, triangle(cell, left, columns, width))
         free(row)
 
 

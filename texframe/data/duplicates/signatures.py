@@ -23,23 +23,22 @@ def signature(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     return row
 
 
-def thumbnail(plane: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
-    """The image stretched to a square: a weighted mean of the valid pixels, and NaN where there are none."""
+def thumbnail(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+    """The image stretched to a square, indexed [x, y]: weighted means of valid pixels, and NaN where there are none."""
+    if valid is None:
+        return _resampled(plane)
+    weights = _resampled(valid)
+    return np.divide(_resampled(plane, valid), weights, out=np.full_like(weights, np.nan), where=weights > 0)
+
+
+def _resampled(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+    """Counts invalid pixels as 0. Works in blocks, so that conversions take little memory however large the image."""
     height, width = plane.shape
-    sums = np.zeros((SIDE, SIDE))
-    weights = None if valid is None else np.zeros((SIDE, SIDE))
-    rows = BLOCK_PIXELS // min(width, BLOCK_WIDTH)
+    sums, rows = np.zeros((SIDE, SIDE)), BLOCK_PIXELS // min(width, BLOCK_WIDTH)
+    kernel_type = np.uint8 if plane.dtype in (np.uint8, bool) else np.float64
     for top in range(0, height, rows):
         for left in range(0, width, BLOCK_WIDTH):
             window = np.s_[top : top + rows, left : left + BLOCK_WIDTH]
-            block = plane[window]
-            if valid is not None:
-                block = np.where(valid[window], block, 0)
-                kernels.thumbnail.add_block(
-                    weights, np.ascontiguousarray(valid[window], np.uint8), top, left, height, width
-                )
-            block = np.ascontiguousarray(block, np.uint8 if block.dtype == np.uint8 else np.float64)
-            kernels.thumbnail.add_block(sums, block, top, left, height, width)
-    if weights is None:
-        return sums
-    return np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 0)
+            block = plane[window] if valid is None else np.where(valid[window], plane[window], 0)
+            kernels.thumbnail.add_block(sums, np.ascontiguousarray(block, kernel_type), top, left, height, width)
+    return sums
