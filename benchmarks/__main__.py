@@ -12,6 +12,7 @@ MODULES = {
     "operators": ["headline", "settings", "shapes", "splitters", "threads"],
     "learners": ["selectors", "classifiers", "many_parts"],
     "commands": ["files", "commands", "paper", "huge_image", "many_files"],
+    "duplicates": ["duplicates"],
 }
 SECTIONS = {section: module for module, sections in MODULES.items() for section in sections}
 

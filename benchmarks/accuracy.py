@@ -5,11 +5,11 @@ from benchmarks.harness import DATA, race, textures
 from texframe import Protocol, Recipe
 
 SETS = {
-    "TC10": ("Outex_TC_00010", Protocol()),
-    "TC12 at 0°": ("Outex_TC_00012_unrotated", Protocol()),
-    "KTH-TIPS, 40": ("KTH-TIPS", Protocol(train_per_class=40, repeats=10)),
-    "KTH-TIPS, 5": ("KTH-TIPS", Protocol(train_per_class=5, repeats=10)),
-    "USPTex, 6": ("USPTex_30", Protocol(train_per_class=6, repeats=10)),
+    "TC10": ("Outex_TC_00010", Protocol(duplicates="exact")),
+    "TC12 at 0°": ("Outex_TC_00012_unrotated", Protocol(duplicates="exact")),
+    "KTH-TIPS, 40": ("KTH-TIPS", Protocol(train_per_class=40, repeats=10, duplicates="exact")),
+    "KTH-TIPS, 5": ("KTH-TIPS", Protocol(train_per_class=5, repeats=10, duplicates="exact")),
+    "USPTex, 6": ("USPTex_30", Protocol(train_per_class=6, repeats=10, duplicates="exact")),
 }
 OPERATORS = ["lbp", "mrlbp", "mdlbp", "ltp", "var", "clbp", "mrelbp", "mdlbp+clbp+mrelbp"]
 

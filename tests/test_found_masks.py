@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter
 from test_datasets import listed
 
 from texframe import InputError, load_dataset
-from texframe.data import found_masks
+from texframe.data.layouts import found_masks
 from texframe.data.sources import MaskFiles
 
 ROWS, COLUMNS = np.indices((48, 48))

@@ -47,8 +47,8 @@ def test_the_default_ga_on_tc10(real_data):
     ("name", "protocol", "target"),
     [
         ("Outex_TC_00012_unrotated", None, 99.8),
-        ("KTH-TIPS", Protocol(train_per_class=40, repeats=10), 98.4),
-        ("KTH-TIPS", Protocol(train_per_class=5, repeats=10), 84),
+        ("KTH-TIPS", Protocol(train_per_class=40, repeats=10, duplicates="exact"), 98.4),
+        ("KTH-TIPS", Protocol(train_per_class=5, repeats=10, duplicates="exact"), 84),
     ],
 )
 def test_the_default_recipe(real_data, name, protocol, target):
@@ -57,7 +57,9 @@ def test_the_default_recipe(real_data, name, protocol, target):
 
 def test_colour_makes_a_third_fewer_errors(real_data):
     recipes = [Recipe(colour=colour) for colour in ("grey", "opponent")]
-    grey, colour = accuracies(real_data / "USPTex_30", recipes, Protocol(train_per_class=6, repeats=10))
+    grey, colour = accuracies(
+        real_data / "USPTex_30", recipes, Protocol(train_per_class=6, repeats=10, duplicates="exact")
+    )
     assert 100 - colour <= (100 - grey) * 2 / 3
 
 
@@ -67,7 +69,7 @@ def test_colour_makes_a_third_fewer_errors(real_data):
 def test_splitting_on_kth_tips_matches_the_numpy_reference(real_data, cost, expected):
     rows = [("none", None), ("local", "ts"), ("local", "is"), ("local", "es"), ("periodic", "ts")]
     recipes = [Recipe("mrlbp", *row, classifier=f"linear-svm:C={cost}", norm="l2") for row in rows]
-    ours = accuracies(real_data / "KTH-TIPS", recipes, Protocol(train_per_class=20, repeats=32))
+    ours = accuracies(real_data / "KTH-TIPS", recipes, Protocol(train_per_class=20, repeats=32, duplicates="exact"))
     assert ours == pytest.approx(expected, abs=2)
 
 

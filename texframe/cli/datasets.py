@@ -29,7 +29,7 @@ def announce(dataset: texframe.Dataset) -> None:
     tell(dataset.notes)
 
 
-def open_study_data(context: typer.Context, protocol: texframe.Protocol) -> texframe.Dataset:
+def open_study_data(context: typer.Context, protocol: texframe.Protocol, *notes: str) -> texframe.Dataset:
     """DATA as the options narrow or extend it, checked as far as it can be without decoding."""
     data, test, problem = map(context.params.get, ("data", "test", "problem"))
     dataset = read_dataset(context, data)
@@ -41,5 +41,6 @@ def open_study_data(context: typer.Context, protocol: texframe.Protocol) -> texf
         dataset = dataset.tested_on(read_dataset(context, test))
     dataset.encoded_labels()
     protocol.check(bool(dataset.problems))
+    dataset.notes += notes
     announce(dataset)
     return dataset

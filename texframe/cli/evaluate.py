@@ -16,6 +16,11 @@ from texframe.cli.terminal import note, print_json, show, tell, working
 from texframe.core.errors import InputError
 
 
+def _protocol(context: typer.Context, train_per_class: int | None) -> texframe.Protocol:
+    options = {name: context.params[name] for name in ("folds", "repeats", "seed", "duplicates")}
+    return texframe.Protocol(train_per_class=train_per_class, **options)
+
+
 def _recipe(choices: dict[str, Any]) -> texframe.Recipe:
     return texframe.Recipe(base=choices.pop("recipe", None), **choices)
 
@@ -39,6 +44,7 @@ def run(
     label_column: o.LabelColumn = None,
     group: o.Group = None,
     masks: o.Masks = False,
+    duplicates: o.Duplicates = "near",
     train_per_class: o.TrainPerClass = None,
     repeats: o.Repeats = 1,
     folds: o.Folds = None,
@@ -61,7 +67,7 @@ def run(
     from texframe.models.storage import check_savable
     from texframe.reports import tables
 
-    outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(folds, train_per_class, repeats, seed)
+    outputs, protocol = StudyOutputs.checked(context), _protocol(context, train_per_class)
     dataset = open_study_data(context, protocol)
     with working(jobs, scheduler):
         (pipeline,) = resolve_all([_recipe({name: context.params[name] for name in o.CHOICES})], dataset.images)
@@ -69,7 +75,7 @@ def run(
             raise InputError(f"--strategy {strategy} needs a --splitter, such as local:n=9")
         if save:
             check_savable(pipeline)
-        study = Study(dataset, [pipeline], skip_bad=skip_bad)
+        study = Study(dataset, [pipeline], protocol.duplicates, skip_bad=skip_bad)
         (result,) = study.run(protocol)
         tell(study.notes)
         print_json(result.to_dict()) if json else show(tables.summary(result), tables.confusions(result, 3))
@@ -101,6 +107,7 @@ def compare(
     label_column: o.LabelColumn = None,
     group: o.Group = None,
     masks: o.Masks = False,
+    duplicates: o.Duplicates = "near",
     train_per_class: Annotated[
         list[int] | None,
         o.option(o.EVALUATION, "Train on this many random images of each class; each size is ranked apart.", min=1),
@@ -125,14 +132,18 @@ def compare(
     from texframe.reports import tables
 
     outputs, sizes = StudyOutputs.checked(context), sorted(set(train_per_class or ()))
-    protocols = [texframe.Protocol(folds, size, repeats, seed) for size in sizes] or [
-        texframe.Protocol(folds, None, repeats, seed)
-    ]
+    protocols = [_protocol(context, size) for size in sizes] or [_protocol(context, None)]
     dataset = open_study_data(context, protocols[0])
     given = {name: values for name in o.CHOICES if (values := context.params[name])}
     recipes = [_recipe(dict(zip(given, values, strict=True))) for values in product(*given.values())]
     with working(jobs, scheduler):
-        study = Study(dataset, resolve_all(recipes, dataset.images), skip_bad=skip_bad, journal=journal_folder())
+        study = Study(
+            dataset,
+            resolve_all(recipes, dataset.images),
+            protocols[0].duplicates,
+            skip_bad=skip_bad,
+            journal=journal_folder(),
+        )
         plans = [(protocol, study.draws(protocol)) for protocol in protocols]
         rankings = [ranked(study.run(*plan)) for plan in plans]
     tell(study.notes)

@@ -70,6 +70,14 @@ Group = Annotated[
     ),
 ]
 Masks = Annotated[bool, option(EVALUATION, "Use the masks that are found beside the images.", "--masks")]
+Duplicates = Annotated[
+    str,
+    option(
+        EVALUATION,
+        "Keep together all images of one piece of surface; or only identical ones, as published protocols do.",
+        metavar="near|exact",
+    ),
+]
 TrainPerClass = Annotated[int | None, option(EVALUATION, "Train on this many random images of each class.", min=1)]
 Repeats = Annotated[int, option(EVALUATION, "How many times to draw.", min=1)]
 Folds = Annotated[int | None, option(EVALUATION, "Cross-validation folds; 5 by default.", min=2)]

@@ -12,6 +12,7 @@ from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 
 DESIGN = "Design (each repeatable)"
+EXACT = "as in the paper, images are taken as they come: only identical ones share a fold (`duplicates=exact`)"
 
 app = typer.Typer(help="Repeat a paper's experiments. An interrupted one resumes.", no_args_is_help=True)
 
@@ -40,8 +41,8 @@ def ga_mdlbp(
     from texframe.papers.ga_mdlbp import tables
     from texframe.papers.ga_mdlbp.study import reproduce
 
-    outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed)
-    dataset = open_study_data(context, protocol)
+    outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed, duplicates="exact")
+    dataset = open_study_data(context, protocol, EXACT)
     with working(jobs, scheduler):
         found = reproduce(dataset, protocol, quick=quick, skip_bad=skip_bad, journal=journal_folder())
     tell(found.study.notes)
@@ -97,7 +98,10 @@ def large_images(
     from texframe.papers.large_images import tables
     from texframe.papers.large_images.study import BRIEF, Design, pipelines_for, reproduce
 
-    outputs, dataset = StudyOutputs.checked(context), open_study_data(context, texframe.Protocol(seed=seed))
+    outputs, dataset = (
+        StudyOutputs.checked(context),
+        open_study_data(context, texframe.Protocol(seed=seed, duplicates="exact"), EXACT),
+    )
     axes = {
         "operators": operator,
         "splitters": splitter,

@@ -13,8 +13,9 @@ from texframe.data.reading import Decoded
 from texframe.data.sources import Mask, Source
 from texframe.limits import MAX_PIXELS
 
-# Which planes to make of an image: its luma; red, green and blue; or so many bands as they are stored.
-Form = Literal["grey", "rgb"] | int
+# Which planes to make of an image: its luma; red, green and blue; or so many bands as they are stored. Its
+# surface is one plane of any image, whatever its mask, for finding copies.
+Form = Literal["grey", "rgb", "surface"] | int
 
 BYTES, SIZES = np.dtype(np.uint8), range(1, MAX_PIXELS + 1)
 LUMA = (19595, 38470, 7471)  # BT.601 in 16-bit fixed point, as Pillow has it
@@ -44,6 +45,16 @@ class Sample(NamedTuple):
         planes = [blanked(plane, self.mask) for plane in self.planes]
         return planes[0] if len(planes) == 1 else np.dstack(planes)
 
+    def is_grey(self) -> bool:
+        """Whether all its planes are equal."""
+        first, *others = self.planes
+        # One row rules most colour images out.
+        return all(
+            plane is first
+            or all(np.array_equal(first[rows], plane[rows], equal_nan=True) for rows in (len(first) // 2, ...))
+            for plane in others
+        )
+
     def crop(self, area: tuple[slice, slice]) -> "Sample":
         """A view of some rows and columns."""
         return Sample([plane[area] for plane in self.planes], None if self.mask is None else self.mask[area])
@@ -69,7 +80,7 @@ def load_forms(source: Source, mask: Mask, forms: tuple[Form, ...]) -> list[Samp
     is_plain = type(source) is np.ndarray and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES
     if is_plain and as_grey and mask is None:
         return [Sample((source,), None)]  # type: ignore[arg-type]  # the steps below would cost a tenth of the work
-    image = load_pixels(source, as_grey=as_grey)
+    image = load_pixels(source, as_grey=as_grey or forms == ("grey", "surface"))
     inside = None if mask is None else load_mask(mask, image)
     return [_in_form(image, inside, form) for form in forms]
 
@@ -85,6 +96,10 @@ def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
 
 
 def _in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
+    if form == "surface":
+        pixels = np.atleast_3d(image.pixels)
+        valid = None if image.valid is None or image.valid.all() else image.valid
+        return Sample([_luma(pixels) if pixels.shape[2] >= 3 else pixels[..., 0]], valid)
     if image.is_array and isinstance(form, str):
         image = without_array_alpha(image)
     pixels, inside = image.pixels, intersection(image.valid, mask)

@@ -9,6 +9,7 @@ import numpy as np
 from texframe.core.errors import InputError
 from texframe.core.parameters import Between, check_parameters
 from texframe.data.dataset import Split
+from texframe.data.groups import Duplicates
 from texframe.models.folds import deal_folds, groups_by_class, seed_of
 
 DEFAULT_FOLDS = 5
@@ -33,12 +34,16 @@ class Protocol:
     repeats : int
         How often to do it, each time with another seed.
     seed : int
+    duplicates : {"near", "exact"}
+        Which images share a fold: all that show the same piece of surface, or only identical ones, as in published
+        protocols that draw images at random.
     """
 
     folds: Annotated[int, Between(2)] | None = None
     train_per_class: Annotated[int, Between(1)] | None = None
     repeats: Annotated[int, Between(1, 10_000)] = 1
     seed: Annotated[int, Between(0, 2**31)] = 0
+    duplicates: Duplicates = "near"
 
     def check(self, has_own_split: bool) -> None:
         check_parameters(self)
@@ -81,12 +86,15 @@ class Protocol:
     def _folds(self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], seed: int) -> list[Split]:
         for label in np.flatnonzero(groups_by_class(y, groups) < 2).tolist():
             size = np.count_nonzero(y == label)
-            has = "only one image" if size == 1 else f"{size} images, but they are identical or of one group"
-            raise InputError(f"class {classes[label]!r} is too small to evaluate: it has {has}")
+            has = "only one image" if size == 1 else f"{size} images, but they are copies or of one group"
+            raise TooFewImages(
+                f"class {classes[label]!r} is too small to evaluate: it has {has}", by_groups=bool(size > 1)
+            )
         available = len(np.unique(groups))
         folds = self.folds or min(DEFAULT_FOLDS, available)
         if folds > available:
-            raise InputError(f"`folds={folds}` is more than the {available} independent images or groups")
+            message = f"`folds={folds}` is more than the {available} independent images or groups"
+            raise TooFewImages(message, by_groups=folds <= len(y))
         fold_of = deal_folds(y, groups, folds, seed)
         return [Split(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
 
@@ -104,10 +112,15 @@ class Protocol:
                 why = f"its {size} images leave none to test" if size >= wanted else f"it has only {size} images"
                 apart = " outside the training images' groups" if size > wanted else ""
                 raise TooFewImages(
-                    f"class {classes[label]!r} is too small for `train_per_class={wanted}`: {why}{apart}"
+                    f"class {classes[label]!r} is too small for `train_per_class={wanted}`: {why}{apart}",
+                    by_groups=bool(apart),
                 )
         return Split(np.sort(np.concatenate(train)), test)
 
 
 class TooFewImages(InputError):
-    """A training size that the dataset cannot supply."""
+    """Draws that the dataset cannot supply. ``by_groups`` says that it could, if its images were independent."""
+
+    def __init__(self, message: str, *, by_groups: bool = False) -> None:
+        super().__init__(message)
+        self.by_groups = by_groups

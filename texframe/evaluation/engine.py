@@ -8,14 +8,16 @@ import numpy as np
 from texframe.core.errors import InputError
 from texframe.core.registry import Registry
 from texframe.data.dataset import Dataset
+from texframe.data.groups import Duplicates
 from texframe.data.loading import load_dataset
-from texframe.evaluation.draws import Draw, Protocol
+from texframe.evaluation.draws import Draw, Protocol, TooFewImages
 from texframe.evaluation.journal import Journal
+from texframe.evaluation.leaks import Leaks, copy_notes
 from texframe.evaluation.result import Outcome, Result
 from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
+from texframe.models.described import describe_dataset
 from texframe.models.folds import seed_of
-from texframe.models.labelled import describe_dataset
 from texframe.models.model import Model
 from texframe.models.pipeline import Pipeline
 from texframe.models.recipe import Recipe, resolve_all
@@ -34,12 +36,15 @@ class Study:
         self,
         dataset: Dataset,
         pipelines: Sequence[Pipeline],
+        duplicates: Duplicates = "near",
         *,
         skip_bad: bool = False,
         journal: FilePath | None = None,
     ) -> None:
-        self.pipelines, self.described = pipelines, describe_dataset(dataset, pipelines, skip_bad=skip_bad)
-        self.dataset, self.classes, self.features, self.skipped, self.notes = self.described
+        self.pipelines, self.duplicates = pipelines, duplicates
+        self.described = described = describe_dataset(dataset, pipelines, duplicates, skip_bad=skip_bad)
+        self.dataset, self.classes, self.features = described.dataset, described.classes, described.features
+        self.notes = described.notes + copy_notes(described)
         try:
             self.journal = None if journal is None else Journal(Path(journal), self.features)
         except (OSError, InputError):
@@ -48,12 +53,30 @@ class Study:
 
     def draws(self, protocol: Protocol, groups: np.ndarray | None = None) -> list[Draw]:
         groups = self.features.groups if groups is None else groups
-        return protocol.draws(self.features.y, groups, self.classes.tolist(), self.dataset.problems)
+        try:
+            return protocol.draws(self.features.y, groups, self.classes.tolist(), self.dataset.problems)
+        except TooFewImages as error:
+            options = ["`group=none`"] if any(key is not None for key in self.dataset.group_keys()) else []
+            options += ["`duplicates=exact`"] if self.duplicates == "near" and len(self.described.pairs) else []
+            if not error.by_groups or not options:
+                raise
+            raise TooFewImages(f"{error}; {' or '.join(options)} would divide them, but flatter the accuracy") from None
 
     def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None) -> list[Result]:
         """One result for each pipeline."""
         draws = self.draws(protocol) if draws is None else draws
-        outcomes, facts = self._outcomes(draws), self._facts(draws)
+        outcomes, leaks = self._outcomes(draws), Leaks.across(draws, self.described)
+        self.notes += leaks.notes()
+        paths = self.dataset.paths
+        facts = {
+            "data": self.dataset.name,
+            "n_images": len(self.dataset),
+            "n_groups": len(np.unique(self.features.groups)),
+            "n_draws": len(draws),
+            **dict(zip(("duplicates", "group_overlap"), leaks.counts, strict=True)),
+            "conflicts": [[paths[image] for image in pair] for pair in self.described.conflicts],
+            "skipped": self.described.skipped,
+        }
         results = [
             Result(
                 pipeline.specs,
@@ -104,29 +127,6 @@ class Study:
                 advance(len(outcomes))
         return finished
 
-    def _facts(self, draws: Sequence[Draw]) -> dict[str, object]:
-        """Only a dataset's own split can put an image's twin, or its group, on the training side."""
-
-        def leaked(keys: Sequence[object]) -> int:
-            images: set[int] = set()
-            for draw in draws if self.dataset.problems else ():
-                trained = {keys[image] for image in draw.train} - {None}
-                images.update(image for image in draw.test.tolist() if keys[image] in trained)
-            return len(images)
-
-        duplicates, grouped = leaked(self.features.tables.digests), leaked(self.dataset.group_keys())
-        for count, what in ((duplicates, "are identical to"), (grouped, "share a group with")):
-            if count:
-                self.notes.append(f"{count} test images {what} a training image, which flatters the accuracy")
-        sizes = {"n_images": len(self.dataset), "n_draws": len(draws)}
-        return {
-            "data": self.dataset.name,
-            **sizes,
-            "duplicates": duplicates,
-            "group_overlap": grouped,
-            "skipped": self.skipped,
-        }
-
 
 def compare(
     data: Dataset | FilePath | None,
@@ -163,7 +163,13 @@ def compare(
     dataset, protocol = data if isinstance(data, Dataset) else load_dataset(data), protocol or Protocol()
     protocol.check(bool(dataset.problems))
     with using_threads(n_jobs):
-        study = Study(dataset, resolve_all(recipes, dataset.images, registry), skip_bad=skip_bad, journal=resume_in)
+        study = Study(
+            dataset,
+            resolve_all(recipes, dataset.images, registry),
+            protocol.duplicates,
+            skip_bad=skip_bad,
+            journal=resume_in,
+        )
         results = study.run(protocol)
     study.finish()
     return ranked(results)

@@ -28,7 +28,7 @@ class Journal:
         check_writable(folder / "row.json")
         self.folder, self.used = folder, set[Path]()
         self.tables = {key: _digest(table.values, table.present) for key, table in features.tables.tables.items()}
-        self.pixels = fingerprint(features.tables.digests)
+        self.pixels = _digest(features.tables.facts["digest"])
         self.common = [_digest(features.y, features.groups), __version__, version("scikit-learn"), np.__version__]
 
     def file(self, pipeline: Pipeline, draws: Sequence[Draw]) -> Path:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.core.errors import ImageError, blame
+from texframe.data.groups import Duplicates
 from texframe.data.samples import Form, Sample
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.counting import keep_freed_memory
@@ -32,14 +33,15 @@ class Describer:
     Its plan has a view for each form and copy that some layout needs. A view has a job for each distinct operator and
     choice of planes, and a job is the list of destinations that its one dense map is pooled into.
 
-    The columns of an operator that has yet to learn stay zero.
+    The columns of an operator that has yet to learn stay zero. With ``duplicates``, it also records what is needed to
+    find the images' copies.
     """
 
-    def __init__(self, layouts: Sequence[Layout], *, digests: bool = False) -> None:
-        self.layouts, self.wants_digests = layouts, digests
+    def __init__(self, layouts: Sequence[Layout], duplicates: Duplicates | None = None) -> None:
+        self.layouts, self.duplicates = layouts, duplicates
         self.forms = tuple(dict.fromkeys(form for layout in layouts for form in layout.forms))
-        self.least_side = max(layout.least_side for layout in layouts)
-        self.run_pixels = max(block.member.batch_pixels for layout in layouts for block in layout.blocks)
+        self.least_side = max((layout.least_side for layout in layouts), default=1)
+        self.run_pixels = max((block.member.batch_pixels for layout in layouts for block in layout.blocks), default=0)
         self.plan: dict[tuple[Form, Copy], dict[object, list[_Destination]]] = defaultdict(dict)
         for layout in layouts:
             parts = Parts(layout.splitter)
@@ -50,9 +52,12 @@ class Describer:
 
     def __call__(self, items: Sequence[Item]) -> FeatureTables:
         keep_freed_memory()
-        batch = FeatureTables.zeros(self.layouts, len(items))
-        batch.digests = [b""] * len(items)
-        for run in read_runs(items, self.forms, self.run_pixels, batch.errors):
+        batch = FeatureTables.zeros(self.layouts, len(items), self.duplicates)
+        forms = self.forms
+        if self.duplicates == "near" and (forms != ("grey",) or any(mask is not None for _, mask, _ in items)):
+            forms += ("surface",)  # otherwise the grey sample is the same thing
+        for run in read_runs(items, forms, self.run_pixels, batch.errors):
+            self._record_facts(batch, run)
             self._describe_run(batch, run, is_trained_on=not all(tested_only for *_, tested_only in items[run.rows]))
         for layout, values, present in batch.tables.values():
             values[~present] = 0
@@ -60,10 +65,25 @@ class Describer:
                 batch.errors.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
         return batch
 
+    def _record_facts(self, batch: FeatureTables, run: Run) -> None:
+        facts, first = batch.facts[run.rows], run.images[0][0]
+        facts["size"] = first.shape
+        if self.forms != ("grey",):
+            facts["is_grey"] = [all(sample.is_grey() for sample in image) for image in run.images]
+        if self.duplicates is None:
+            return
+        facts["area"] = first.planes[0].size if first.mask is None else np.count_nonzero(first.mask)
+        facts["digest"] = facts["whole_digest"] = [image[0].digest() for image in run.images]
+        if batch.signatures is not None:
+            from texframe.data.duplicates import signature
+
+            for row, (*_, surface) in enumerate(run.images, run.start):
+                batch.signatures[row] = signature(surface.planes[0], surface.mask)
+            if len(run.images[0]) > 1:
+                facts["whole_digest"] = [image[-1].digest() for image in run.images]
+
     def _describe_run(self, batch: FeatureTables, run: Run, *, is_trained_on: bool) -> None:
-        shape = batch.sizes[run.rows] = run.images[0][0].shape
-        if self.wants_digests:
-            batch.digests[run.rows] = [image[0].digest() for image in run.images]
+        shape = run.images[0][0].shape
         try:
             check_side(shape, self.least_side)
         except ImageError as error:

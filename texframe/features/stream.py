@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from texframe.core.errors import InputError
+from texframe.data.groups import Duplicates
 from texframe.data.sources import Images, Masks, Source, absolute, as_masks, is_path, name_of
 from texframe.features.describer import Describer
 from texframe.features.layout import Layout
 from texframe.features.runs import Item
-from texframe.features.tables import FeatureTables
+from texframe.features.tables import FeatureTables, signature_bytes
 from texframe.limits import check_table
 from texframe.runtime.cluster import distributed_map, on_cluster
 from texframe.runtime.progress import stage
@@ -28,16 +29,21 @@ MAX_BYTES_IN_MEMORY = 2**29
 
 
 def describe_stream(
-    images: Images, masks: Masks, layouts: Sequence[Layout], *, digests: bool = False, tested_only: Container[int] = ()
+    images: Images,
+    masks: Masks,
+    layouts: Sequence[Layout],
+    *,
+    duplicates: Duplicates | None = None,
+    tested_only: Container[int] = (),
 ) -> Iterator[tuple[slice, FeatureTables]]:
     """Each batch with its place among the images. Its errors are keyed by their positions, and name the image."""
-    describer, start = Describer(layouts, digests=digests), 0
+    describer, start = Describer(layouts, duplicates), 0
     sources: list[Any] = [images, as_masks(masks, len(images))]
     if on_cluster():
         sources = [map(absolute, each) for each in sources]
     items = zip(*sources, map(tested_only.__contains__, range(len(images))), strict=True)
     with stage("Describing images", len(images)) as advance:
-        for batch in distributed_map(describer, _batches(items, len(images), _bytes_an_image(layouts))):
+        for batch in distributed_map(describer, _batches(items, len(images), _bytes_an_image(layouts, duplicates))):
             errors = {
                 start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.errors.items()
             }
@@ -49,8 +55,9 @@ def describe_stream(
             advance(len(batch))
 
 
-def _bytes_an_image(layouts: Sequence[Layout]) -> int:
-    return sum(np.dtype(each.value_type).itemsize * each.n_parts * each.n_features for each in layouts)
+def _bytes_an_image(layouts: Sequence[Layout], duplicates: Duplicates | None) -> int:
+    features = sum(np.dtype(each.value_type).itemsize * each.n_parts * each.n_features for each in layouts)
+    return features + signature_bytes(duplicates)
 
 
 def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
@@ -75,25 +82,26 @@ def _size(image: Source) -> int:
         return 0
 
 
-def describe_all(images: Images, masks: Masks, layouts: Sequence[Layout], tested_only: Container[int]) -> FeatureTables:
+def describe_all(
+    images: Images,
+    masks: Masks,
+    layouts: Sequence[Layout],
+    tested_only: Container[int],
+    duplicates: Duplicates | None = None,
+) -> FeatureTables:
     """Collect the stream. Past half a gigabyte the tables live in temporary files, which the system pages as needed."""
     layouts, count = list({layout.key: layout for layout in layouts}.values()), len(images)
     for layout in layouts:
         check_table(count, layout.n_parts, layout.n_features)
-    size = count * _bytes_an_image(layouts)
+    size = count * _bytes_an_image(layouts, duplicates)
     spill = size > MAX_BYTES_IN_MEMORY
     if spill and size > shutil.disk_usage(tempfile.gettempdir()).free:
         raise InputError(
             f"the features need {size / 1e9:.1f} GB in {tempfile.gettempdir()}; set TMPDIR to a larger disk"
         )
-    described = FeatureTables.zeros(layouts, count, _temporary_array if spill else np.empty)
-    for rows, batch in describe_stream(images, masks, layouts, digests=True, tested_only=tested_only):
-        for layout, values, present in described.tables.values():
-            values[rows], present[rows] = batch[layout].values, batch[layout].present
-        described.sizes[rows] = batch.sizes
-        described.digests += batch.digests
-        described.errors |= batch.errors
-        described.seconds.update(batch.seconds)
+    described = FeatureTables.zeros(layouts, count, duplicates, _temporary_array if spill else np.empty)
+    for rows, batch in describe_stream(images, masks, layouts, duplicates=duplicates, tested_only=tested_only):
+        described.put(rows, batch)
     return described
 
 

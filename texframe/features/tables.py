@@ -8,7 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages
+from texframe.data.groups import Duplicates
 from texframe.features.layout import Layout
+
+# What decoding shows of an image, beside its features. The digests are of what the mask leaves, and of everything.
+FACTS = np.dtype([("size", int, 2), ("area", int), ("is_grey", bool), ("digest", "V16"), ("whole_digest", "V16")])
 
 
 class Table(NamedTuple):
@@ -24,14 +28,18 @@ class FeatureTables:
     """A table for each layout, and what else decoding the images showed."""
 
     tables: dict[tuple[object, ...], Table]
-    sizes: np.ndarray  # each image's height and width
-    digests: list[bytes] = field(default_factory=list)
+    facts: np.ndarray  # of FACTS
+    signatures: np.ndarray | None = None  # for finding near-duplicates
     errors: dict[int, str] = field(default_factory=dict)  # why an image cannot be used, by its position
     seconds: Counter[Any] = field(default_factory=Counter)  # spent on each operator, form and copy
 
     @classmethod
     def zeros(
-        cls, layouts: Iterable[Layout], count: int, allocate: Callable[..., np.ndarray] = np.zeros
+        cls,
+        layouts: Iterable[Layout],
+        count: int,
+        duplicates: Duplicates | None,
+        allocate: Callable[..., np.ndarray] = np.zeros,
     ) -> "FeatureTables":
         tables = {
             layout.key: Table(
@@ -41,13 +49,29 @@ class FeatureTables:
             )
             for layout in layouts
         }
-        return cls(tables, np.zeros((count, 2), int))
+        signatures = allocate((count, signature_bytes(duplicates)), np.uint8) if duplicates == "near" else None
+        return cls(tables, np.zeros(count, FACTS), signatures)
 
     def __getitem__(self, layout: Layout) -> Table:
         return self.tables[layout.key]
 
     def __len__(self) -> int:
-        return len(self.sizes)
+        return len(self.facts)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each image's height and width."""
+        return self.facts["size"]
+
+    def put(self, rows: slice, batch: "FeatureTables") -> None:
+        """Copy a batch in. Its errors are already keyed by their positions here."""
+        for layout, values, present in self.tables.values():
+            values[rows], present[rows] = batch[layout].values, batch[layout].present
+        self.facts[rows] = batch.facts
+        if self.signatures is not None:
+            self.signatures[rows] = batch.signatures
+        self.errors |= batch.errors
+        self.seconds.update(batch.seconds)
 
     def seconds_for(self, layouts: Sequence[Layout]) -> float:
         """The time that went into these layouts' operators."""
@@ -64,5 +88,13 @@ class FeatureTables:
             layout.key: Table(layout, self[layout].values[positions], self[layout].present[positions])
             for layout in layouts
         }
-        digests = [self.digests[position] for position in positions]
-        return FeatureTables(tables, self.sizes[positions], digests, {}, self.seconds)
+        signatures = None if self.signatures is None else self.signatures[positions]
+        return FeatureTables(tables, self.facts[positions], signatures, {}, self.seconds)
+
+
+def signature_bytes(duplicates: Duplicates | None) -> int:
+    if duplicates != "near":
+        return 0
+    from texframe.data.duplicates import SIGNATURE_BYTES
+
+    return SIGNATURE_BYTES

@@ -23,13 +23,14 @@ from texframe.core.recipe_names import PLAIN
 from texframe.core.registry import AT_RUN_TIME, Registry
 from texframe.core.specs import component_name, split_joined
 from texframe.data.dataset import Dataset
+from texframe.data.groups import Duplicates
 from texframe.data.sources import Images, Masks, MasksOrFalse, as_masks, as_sources, masks_to_use
 from texframe.features.extraction import extract_layout, layout_for, names_for
 from texframe.features.learning import fit_operator, learns
 from texframe.features.norms import check_norm
 from texframe.hookspecs import STEPS
+from texframe.models.described import describe_dataset
 from texframe.models.folds import seed_of
-from texframe.models.labelled import describe_dataset
 from texframe.models.pipeline import CHOICES
 from texframe.models.recipe import Recipe, resolve_all
 from texframe.models.scaling import Scaling
@@ -188,6 +189,8 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         As for `Recipe`.
     recipe : str, optional
         A named recipe, whose choices the others replace. By default "patterns"; or "plain", if an operator is given.
+    duplicates : {"near", "exact"}
+        As for `Protocol`.
     random_state : int, RandomState, Generator or None
     n_jobs : int, optional
         Threads; all cores by default. The model does not depend on it.
@@ -216,6 +219,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         colour: str | None = None,
         copies: str | None = None,
         recipe: str | None = None,
+        duplicates: Duplicates = "near",
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         n_jobs: int | None = None,
         registry: Registry | None = None,
@@ -229,19 +233,22 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         self.colour = colour
         self.copies = copies
         self.recipe = recipe
+        self.duplicates = duplicates
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.registry = registry
 
     def fit(self, X: Images, y: Any, groups: Any = None, masks: Masks = None) -> Self:
-        """Fit on all the images. Those of one group, and identical ones, share a fold in any tuning."""
+        """Fit on all the images. Those of one group, and copies, share a fold in tuning and calibration."""
         y = column_or_1d(y, warn=True)
         if y.dtype.kind == "f" and (y % 1 != 0).any():
             raise InputError("the labels are fractions, but classes are needed: whole numbers or text")
         dataset = Dataset(X, y.tolist(), groups, masks)
         with using_threads(self.n_jobs):
             (pipeline,) = resolve_all([self._recipe()], dataset.images, self.registry)
-            self.model_ = train_model(pipeline, describe_dataset(dataset, [pipeline]), _seed(self.random_state))
+            self.model_ = train_model(
+                pipeline, describe_dataset(dataset, [pipeline], self.duplicates), _seed(self.random_state)
+            )
         self.classes_ = self.model_.classes_
         return self
 

@@ -1,17 +1,13 @@
-"""A dataset, described once for any number of pipelines."""
+"""Images' features with their classes and groups, which is all that fitting needs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from texframe.core.contracts import Joined
-from texframe.core.errors import InputError
-from texframe.data.dataset import Dataset
-from texframe.data.groups import linked_groups
-from texframe.data.sources import absolute, as_masks
-from texframe.features.copies import MIN_SIDE
+from texframe.data.sources import absolute
 from texframe.features.layout import Layout
 from texframe.features.learning import fit_operator, learns
 from texframe.features.stream import describe_all
@@ -63,36 +59,6 @@ class LabelledFeatures:
 
     def _sources(self, positions: np.ndarray) -> tuple[list[Any], list[Any]]:
         return [self.images[at] for at in positions], [self.masks[at] for at in positions]
-
-
-class DescribedDataset(NamedTuple):
-    dataset: Dataset  # without the images that were skipped
-    classes: np.ndarray
-    features: LabelledFeatures
-    skipped: list[str]
-    notes: list[str]
-
-
-def describe_dataset(dataset: Dataset, pipelines: Sequence[Pipeline], *, skip_bad: bool = False) -> DescribedDataset:
-    """Decode and describe every image once. Nothing is learned here."""
-    dataset.encoded_labels()  # bad labels fail before the work
-    layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
-    tested_only = set(range(len(dataset))) - set(dataset.trainable.tolist())
-    tables, skipped = describe_all(dataset.images, dataset.masks, layouts, tested_only), []
-    if skip_bad and 0 < len(tables.errors) < len(dataset):
-        skipped, good = list(tables.errors.values()), np.setdiff1d(range(len(dataset)), list(tables.errors))
-        if lost := set(dataset.labels) - {dataset.labels[image] for image in good}:
-            raise InputError(f"class {min(lost)!r} has no usable image, such as {skipped[0]}")
-        dataset, tables = dataset.subset(good), tables.only(good, layouts)
-    tables.raise_errors()
-    notes = [f"skipped {error}" for error in skipped]
-    small = np.count_nonzero(tables.sizes.min(axis=1) < MIN_SIDE)
-    if small and any(pipeline.copies for pipeline in pipelines):
-        notes.append(f"{small} images have a side under {MIN_SIDE} pixels, so they train without copies")
-    classes, y = dataset.encoded_labels()
-    groups = linked_groups(dataset.group_keys(), tables.digests)
-    features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(dataset.masks, len(dataset)))
-    return DescribedDataset(dataset, classes, features, skipped, notes)
 
 
 def _learning_part(layout: Layout) -> Layout:

@@ -7,10 +7,11 @@ import numpy as np
 from texframe.features.pooling import assigned_parts
 from texframe.features.tiles import Tile
 from texframe.models.calibration import fit_sharpness
+from texframe.models.described import DescribedDataset
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fitting import Fitting, TrainingRows
 from texframe.models.folds import grouped_folds
-from texframe.models.labelled import DescribedDataset, LabelledFeatures
+from texframe.models.labelled import LabelledFeatures
 from texframe.models.model import Model
 from texframe.models.novelty import Novelty
 from texframe.models.pipeline import Pipeline

@@ -82,7 +82,9 @@ def reproduce(
     table = [(recipe(*row[:2], paper=True), recipe(*row[:2], paper=False)) for row in ROWS]
     curve = {features: recipe(TWO_RADII, features, paper=True) for features in points}
     recipes = list(dict.fromkeys([*(each for pair in table for each in pair), *curve.values()]))
-    study = Study(dataset, resolve_all(recipes, dataset.images), skip_bad=skip_bad, journal=journal)
+    study = Study(
+        dataset, resolve_all(recipes, dataset.images), protocol.duplicates, skip_bad=skip_bad, journal=journal
+    )
     result_of = dict(zip(recipes, study.run(protocol), strict=True))
     suite = complete_suite(study.dataset)
     lines = [

@@ -112,10 +112,10 @@ def reproduce(
     journal: FilePath | None,
     on_start: Callable[[list[str]], None],
 ) -> Curves:
-    study = Study(dataset, list(dict.fromkeys(pipeline_of.values())), skip_bad=skip_bad, journal=journal)
+    study = Study(dataset, list(dict.fromkeys(pipeline_of.values())), "exact", skip_bad=skip_bad, journal=journal)
     samples, plans, skipped = source_samples(study), {}, []
     for size in sorted(set(design.sizes)):
-        protocol = Protocol(train_per_class=size, repeats=design.repeats, seed=seed)
+        protocol = Protocol(train_per_class=size, repeats=design.repeats, seed=seed, duplicates="exact")
         try:
             plans[size] = protocol, study.draws(protocol, samples)
         except TooFewImages as reason:

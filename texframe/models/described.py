@@ -1,0 +1,103 @@
+"""A dataset, described once for any number of pipelines, with its copies found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texframe.core.errors import InputError, unknown
+from texframe.data.dataset import Dataset
+from texframe.data.groups import Duplicates, linked_groups, near_pairs, pairs_with_equal_keys
+from texframe.data.names import counted
+from texframe.data.sources import Images, as_masks, as_sources
+from texframe.features.copies import MIN_SIDE
+from texframe.features.stream import describe_all
+from texframe.features.tables import FeatureTables
+from texframe.models.labelled import LabelledFeatures
+from texframe.models.pipeline import Pipeline
+from texframe.runtime.progress import stage
+from texframe.runtime.threads import using_threads
+
+
+@dataclass
+class DescribedDataset:
+    dataset: Dataset  # without the images that were skipped
+    classes: np.ndarray
+    features: LabelledFeatures
+    pairs: np.ndarray  # of images that are copies of each other
+    skipped: list[str]
+    notes: list[str]
+
+    @property
+    def copy_groups(self) -> np.ndarray:
+        """Numbers that only copies share."""
+        return linked_groups([None] * len(self.dataset), pairs=self.pairs.tolist())
+
+    @property
+    def conflicts(self) -> np.ndarray:
+        """The pairs of copies whose labels differ. Regions of one image may rightly differ, so masked ones are not."""
+        y, masks = self.features.y, self.features.masks
+        differing = self.pairs[y[self.pairs[:, 0]] != y[self.pairs[:, 1]]]
+        return differing[[masks[one] is None or masks[other] is None for one, other in differing]].reshape(-1, 2)
+
+
+def describe_dataset(
+    dataset: Dataset, pipelines: Sequence[Pipeline], duplicates: Duplicates, *, skip_bad: bool = False
+) -> DescribedDataset:
+    """Decode and describe every image once. Nothing is learned here."""
+    if duplicates not in ("near", "exact"):
+        raise unknown("kind of duplicates", duplicates, ("near", "exact"))
+    dataset.encoded_labels()  # bad labels fail before the work
+    layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
+    tested_only = set(range(len(dataset))) - set(dataset.trainable.tolist())
+    tables, skipped = describe_all(dataset.images, dataset.masks, layouts, tested_only, duplicates), []
+    if skip_bad and 0 < len(tables.errors) < len(dataset):
+        skipped, good = list(tables.errors.values()), np.setdiff1d(range(len(dataset)), list(tables.errors))
+        if lost := set(dataset.labels) - {dataset.labels[image] for image in good}:
+            raise InputError(f"class {min(lost)!r} has no usable image, such as {skipped[0]}")
+        dataset, tables = dataset.subset(good), tables.only(good, layouts)
+    tables.raise_errors()
+    notes = [f"skipped {error}" for error in skipped]
+    small = int(np.count_nonzero(tables.sizes.min(axis=1) < MIN_SIDE))
+    if small and any(pipeline.copies for pipeline in pipelines):
+        notes.append(
+            f"a side under {MIN_SIDE} pixels keeps {counted(small, 'image')} from being resampled for training"
+        )
+    classes, y = dataset.encoded_labels()
+    pairs = _copy_pairs(tables, dataset.trainable)
+    groups = linked_groups(dataset.group_keys(), pairs=pairs.tolist())
+    features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(dataset.masks, len(dataset)))
+    return DescribedDataset(dataset, classes, features, pairs, skipped, notes)
+
+
+def duplicate_groups(images: Images, *, n_jobs: int | None = None) -> np.ndarray:
+    """Number the images so that those that show the same piece of surface share a number.
+
+    texframe's own evaluation does this by itself. Give the numbers as ``groups`` to scikit-learn's splitters.
+
+    Parameters
+    ----------
+    images : list of arrays or paths, or a stack
+    n_jobs : int, optional
+        Threads; all cores by default.
+
+    Returns
+    -------
+    ndarray of int
+    """
+    sources = as_sources(images)
+    with using_threads(n_jobs):
+        tables = describe_all(sources, None, [], (), "near")
+        tables.raise_errors()
+        pairs = _copy_pairs(tables, np.arange(len(sources)))
+    return np.unique(linked_groups([None] * len(sources), pairs=pairs.tolist()), return_inverse=True)[1]
+
+
+def _copy_pairs(tables: FeatureTables, trainable: np.ndarray) -> np.ndarray:
+    """Identical images and, if the tables hold signatures, near-duplicates. The signatures are then dropped."""
+    pairs = [pair for key in ("digest", "whole_digest") for pair in pairs_with_equal_keys(tables.facts[key].tolist())]
+    if tables.signatures is not None:
+        with stage("Finding copies", 1):
+            pairs += near_pairs(tables.signatures, trainable).tolist()
+        tables.signatures = None
+    return np.unique(np.array(pairs, int).reshape(-1, 2), axis=0)
