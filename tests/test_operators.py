@@ -252,3 +252,22 @@ def test_the_chosen_build_is_the_one_loaded():
     from texframe_builtin.operators.rings import kernel
 
     assert kernel.__name__.endswith(os.environ.get("TEXFRAME_KERNELS") or available_builds()[-1])
+
+
+@pytest.mark.parametrize("depth", ["16-bit", "signed 16-bit", "64-bit with an offset", "float64"])
+def test_despiking_leaves_ordinary_images_alone(depth, textures):
+    images = [DEPTHS[depth](image) for image in [*generated(), *textures.images]]
+    np.testing.assert_array_equal(texframe.extract(images, "clbp:despike=true"), texframe.extract(images, "clbp"))
+
+
+@pytest.mark.parametrize("spike", [0, 65535])
+def test_a_spike_changes_only_the_codes_around_it(spike, textures):
+    image = textures.images[0] + np.uint16(30_000)
+    spiked = image.copy()
+    spiked[40, 40] = spike
+    clean, plain = texframe.extract([image, spiked], "clbp", norm="l1")
+    assert (
+        np.abs(texframe.extract([spiked], "clbp:despike=true", norm="l1") - clean).sum()
+        < 0.05
+        < np.abs(plain - clean).sum()
+    )

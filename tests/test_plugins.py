@@ -29,7 +29,9 @@ BUILT_IN = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "name"), [*BUILT_IN, ("operator", "ltp:threshold=0.2sd:coding=split+var")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [*BUILT_IN, ("operator", "ltp:threshold=0.2sd:coding=split+var+clbp:despike=true")]
+)
 def test_built_ins_conform(kind, name):
     getattr(testing, f"check_{kind}")(name)
 

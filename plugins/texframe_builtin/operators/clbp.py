@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from texframe import Circle
+from texframe import Circle, Sample
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
 from texframe_builtin.operators.canvas import Canvas, lenient
 from texframe_builtin.operators.mappings import Mapping, mapping_of
 from texframe_builtin.operators.rings import Ring, kernel
+from texframe_builtin.operators.spikes import despiked
 
 ONE_BIT = mapping_of("raw", 1)
 
@@ -44,11 +45,21 @@ class CompletedOperator(RingOperator):
 
 @dataclass
 class CLBP(CompletedOperator):
-    """Completed LBP (Guo et al.): the signs and the sizes of the differences, and the centre's brightness."""
+    """Completed LBP (Guo et al.): the signs and the sizes of the differences, and the centre's brightness.
+
+    Parameters
+    ----------
+    despike : bool
+        First remove hot and dead pixels, which would shift the means that every other pixel is compared with.
+    """
 
     points: Points = 8
     radii: Radii = (1, 3)
+    despike: bool = False
     digit_names = ("S", "M", "C")
+
+    def dense_map(self, samples: Sequence[Sample]) -> Any:
+        return super().dense_map(list(map(despiked, samples)) if self.despike else samples)
 
     def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> list[Means]:
         weights = canvas.weights(counted)
