@@ -61,7 +61,7 @@ def test_cells_count_in_images_parts_and_masks_by_their_pixels(tile_cells, monke
 
 def test_windows_come_from_one_pass_over_the_image():
     image, down, across = noise(148, 172, 3), Axis.of(148, 35, 7), Axis.of(172, 30, 10)
-    scene = Scene({"rgb": Sample(list(np.moveaxis(image, 2, 0)))}, Layout(CellColours()))
+    scene = Scene({"rgb": Sample(list(np.moveaxis(image, 2, 0)))}, Layout(CellColours()), (35, 30))
     rows = [row.values for row in map(SlidingWindow(scene, down, across).push, scene.cell_rows(down, across)) if row]
     for top, left in [(0, 0), (17, 15), (8, 5)]:
         window = CellColours().at_each_pixel(image)[7 * top : 7 * top + 35, 10 * left : 10 * left + 30]

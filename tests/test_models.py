@@ -191,7 +191,7 @@ def test_windows_hold_the_counts_of_their_pixels(spec):
     operator, down, across = texframe.get_registry().create("operator", spec), Axis.of(150, 35, 7), Axis.of(171, 30, 10)
     maps = texframe.code_maps(image, operator, border="ignore")
     sizes = [size for member in operator.members for size in member.bins]
-    scene = Scene({"grey": Sample([image])}, Layout(operator))
+    scene = Scene({"grey": Sample([image])}, Layout(operator), (35, 30))
     rows = [row.values for row in map(SlidingWindow(scene, down, across).push, scene.cell_rows(down, across)) if row]
     assert np.shape(rows) == (18, 16, sum(sizes))
     for top, left in [(0, 0), (17, 15), (8, 5), (9, 0)]:

@@ -80,6 +80,13 @@ class Operator(Component):
         """One map of all the samples, which have one size and type. A sample with a mask comes alone."""
         raise NotImplementedError
 
+    def scene_map(self, scene: Sample, image_size: tuple[int, int]) -> DenseMap:
+        """The map of a large image that windows will slide over, for a model that was trained on images of this size.
+
+        Define it if `dense_map` resizes its samples, so that a scene is seen at the scale of the training images.
+        """
+        return self.dense_map([scene])
+
     def load(self) -> Any:
         """Define it to read or build something slow, such as a network, and use the result through `loaded`."""
         raise NotImplementedError

@@ -64,14 +64,14 @@ class Axis(NamedTuple):
 
 
 class Scene:
-    """One large image, with a dense map for each block of a layout."""
+    """One large image, with a dense map for each block of a layout. ``image_size`` is the training images'."""
 
-    def __init__(self, samples: Mapping[Form, Sample], layout: Layout) -> None:
+    def __init__(self, samples: Mapping[Form, Sample], layout: Layout, image_size: tuple[int, int]) -> None:
         keep_freed_memory()
         self.layout, self.maps = layout, []
         for block in layout.blocks:
             with blame(block.member):
-                self.maps.append(block.member.dense_map(block.inputs([samples[block.form]])))
+                self.maps.append(block.member.scene_map(block.inputs([samples[block.form]])[0], image_size))
         self.n_columns = layout.n_features + len(layout.blocks)
 
     def cell_rows(self, down: Axis, across: Axis) -> Iterator[np.ndarray]:

@@ -49,8 +49,8 @@ class Model:
         The labels, sorted.
     specs : dict of str to str
         The recipe, as it would be typed.
-    window : (int, int)
-        The usual height and width of the images or parts that it was trained on.
+    window, image_size : (int, int)
+        The usual height and width of the parts, and of the images, that it was trained on.
     needs_masks : bool
         It was fitted with masks, so it predicts only with masks, or with ``masks=False``.
     """
@@ -62,6 +62,7 @@ class Model:
     novelty: Novelty
     window_novelty: Novelty
     window: tuple[int, int]
+    image_size: tuple[int, int]
     needs_masks: bool = False
 
     @property

@@ -87,7 +87,7 @@ def segment(
         samples = load_forms(image, mask, layout.forms)
         sample = samples[0]
         check_side(sample.shape, layout.least_side)
-        scene = Scene(dict(zip(layout.forms, samples, strict=True)), layout)
+        scene = Scene(dict(zip(layout.forms, samples, strict=True)), layout, model.image_size)
         step = step or _default_step(min(size), max(sample.shape))
         down, across = (Axis.of(length, side, step) for length, side in zip(sample.shape, size, strict=True))
         sizes = dict.fromkeys([(down, across), (down.halved(LEAST_HALF), across.halved(LEAST_HALF))])

@@ -63,6 +63,7 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
         "needs_masks": model.needs_masks,
         "classes": model.classes_.tolist(),
         "window": model.window,
+        "image_size": model.image_size,
         "sharpness": model.sharpness,
         "n_selected": fitted.n_selected,
         "chosen": {name: format_value(value) for name, value in fitted.chosen.items()},
@@ -144,7 +145,11 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
             f"its format {manifest['version']} is newer than this texframe reads ({VERSION}); upgrade texframe"
         )
     if manifest["version"] == 1:
-        manifest |= {"needs_masks": False, "weights": [""] * len(split_joined(manifest["recipe"]["operator"]))}
+        manifest |= {
+            "needs_masks": False,
+            "image_size": manifest["window"],
+            "weights": [""] * len(split_joined(manifest["recipe"]["operator"])),
+        }
     _require(sorted(manifest["members"]) == sorted(names), "list of members")
     arrays = {
         name: np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names if name.endswith(".npy")
@@ -168,7 +173,7 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
     classes, novelty = np.array(manifest["classes"]), Novelty(**part("novelty"))
     fitted = FittedPipeline(reduction, classifier, len(classes), manifest["n_selected"], manifest["chosen"])
     window_novelty = Novelty(**part("window_novelty")) if part("window_novelty") else novelty
-    sharpness, (height, width) = manifest["sharpness"], map(int, manifest["window"])
+    sharpness, window, image_size = manifest["sharpness"], _size(manifest["window"]), _size(manifest["image_size"])
     model = Model(
         pipeline,
         fitted,
@@ -176,7 +181,8 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
         sharpness and float(sharpness),
         novelty,
         window_novelty,
-        (height, width),
+        window,
+        image_size,
         bool(manifest["needs_masks"]),
     )
     _rehearse(model)
@@ -199,6 +205,12 @@ def _pipeline(manifest: dict[str, Any], registry: Registry) -> Pipeline:
     return replace(pipeline, specs=specs | {kind: registry.spec(kind, specs[kind]) for kind in DESCRIBING})
 
 
+def _size(stored: list[int]) -> tuple[int, int]:
+    height, width = map(int, stored)
+    _require(min(height, width) > 0, "size")
+    return height, width
+
+
 def _restore(member: Operator, learned: dict[str, np.ndarray], weights_hash: str) -> None:
     if member.weights_hash != weights_hash:
         raise InputError(f"it was fitted with other weights than {member} now has")
@@ -217,7 +229,7 @@ def _rehearse(model: Model) -> None:
     """Predict once, so that arrays which do not fit together fail here and not on some later image."""
     classes, rule = model.classes_, model.fitted.classifier
     _require(classes.ndim == 1 and classes.dtype.kind != "O" and len(np.unique(classes)) == len(classes) > 1, "classes")
-    _require(min(model.window) > 0 and (model.sharpness is None or 0 < model.sharpness < 1e100), "settings")
+    _require(model.sharpness is None or 0 < model.sharpness < 1e100, "settings")
     vector = np.zeros((1, model.pipeline.n_features))
     if isinstance(rule, DecisionRule):
         _require(

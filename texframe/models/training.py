@@ -35,9 +35,18 @@ def train_model(pipeline: Pipeline, described: DescribedDataset, seed: int) -> M
         advance(1)
         novelties = _novelties(pipeline, features, images, fitted.reduction, seed)
         advance(1)
-    window = _part_size(pipeline, features.tables.sizes[images])
+    height, width = np.median(features.tables.sizes[images], axis=0).astype(int).tolist()
     needs_masks = any(features.masks[image] is not None for image in images)
-    return Model(pipeline, fitted, described.classes, sharpness, *novelties, window, needs_masks)
+    return Model(
+        pipeline,
+        fitted,
+        described.classes,
+        sharpness,
+        *novelties,
+        _part_size(pipeline, (height, width)),
+        (height, width),
+        needs_masks,
+    )
 
 
 def _calibrate(fitting: Fitting, fitted: FittedPipeline, images: np.ndarray) -> float | None:
@@ -73,9 +82,9 @@ def _novelties(
     return whole, fit(vectors, images[owners], MAX_WINDOW_EXAMPLES)
 
 
-def _part_size(pipeline: Pipeline, sizes: np.ndarray) -> tuple[int, int]:
+def _part_size(pipeline: Pipeline, image_size: tuple[int, int]) -> tuple[int, int]:
     """The extent of a typical part of a typical image."""
-    size, splitter = np.median(sizes, axis=0).astype(int), pipeline.training_layouts[0].splitter
+    size, splitter = np.array(image_size), pipeline.training_layouts[0].splitter
     if splitter is not None:
         probe = np.minimum(size, 1024)
         parts = assigned_parts(splitter, Tile(0, probe[0], 0, probe[1]), (probe[0], probe[1]))
