@@ -266,8 +266,5 @@ def test_a_spike_changes_only_the_codes_around_it(spike, textures):
     spiked = image.copy()
     spiked[40, 40] = spike
     clean, plain = texframe.extract([image, spiked], "clbp", norm="l1")
-    assert (
-        np.abs(texframe.extract([spiked], "clbp:despike=true", norm="l1") - clean).sum()
-        < 0.05
-        < np.abs(plain - clean).sum()
-    )
+    despiked = texframe.extract([spiked], "clbp:despike=true", norm="l1")
+    assert np.abs(despiked - clean).sum() < np.abs(plain - clean).sum() / 10
