@@ -62,6 +62,8 @@ class Operator(Component):
         The most pixels to give it at once. At 0, it gets one sample at a time.
     histogram_bins : sequence of int
         If its features are counts, the length of each histogram. Counts are normalised, and other features scaled.
+    is_slow : bool
+        It takes far longer to describe an image than to decode it.
     least_side : int
         The side of the smallest image that it can describe.
     weights_hash : str
@@ -73,6 +75,7 @@ class Operator(Component):
     takes_centre = False
     batch_pixels: Any = 0
     histogram_bins: Any = ()
+    is_slow = False
     least_side: Any = 1
     weights_hash: Any = ""
 

@@ -47,6 +47,11 @@ class FittedPipeline:
     n_selected: int
     chosen: dict[str, Any] = field(default_factory=dict)  # the parameters that the classifier tuned
 
+    @property
+    def is_outside(self) -> bool:
+        """Whether its scores are those of an outside estimator, which texframe does not calibrate."""
+        return not isinstance(self.classifier, DecisionRule)
+
     def classify(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each vector's class, and its scores: an outside classifier's probabilities or decision values, or zeros."""
         vectors, classifier = self.reduction.apply(vectors), self.classifier
@@ -76,7 +81,7 @@ class FittedPipeline:
         # Without scores, the earliest part settles it: anything but the order of the labels.
         earliest = np.maximum.reduceat(ballots * np.arange(len(winners), 0, -1)[:, None], starts)
         winners = best(np.add.reduceat(ballots, starts), means, earliest)
-        return winners, with_winner(means, winners) if isinstance(self.classifier, DecisionRule) else means
+        return winners, means if self.is_outside else with_winner(means, winners)
 
     def decide_images(
         self, pipeline: Pipeline, tables: FeatureTables, images: np.ndarray

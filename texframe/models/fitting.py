@@ -14,7 +14,8 @@ from texframe.models.pipeline import Pipeline
 from texframe.models.rule import DecisionRule
 from texframe.models.scaling import Scaling
 
-NO_IMAGES = np.empty(0, int)
+NO_IMAGES: np.ndarray = np.empty(0, int)
+SPREAD_ROWS = 500
 
 
 class TrainingRows(NamedTuple):
@@ -33,6 +34,7 @@ class Fitting:
     features: LabelledFeatures  # as that operator gives them
     reduction: Reduction
     rows: TrainingRows  # after the reduction
+    train: np.ndarray
     seed: int
 
     @classmethod
@@ -49,7 +51,23 @@ class Fitting:
         vectors, owners = pipelines[0].training_rows(features.tables, train, seed)
         rows = TrainingRows(vectors, features.y[train[owners]], features.groups[train[owners]])
         reduction = _fit_reduction(pipelines[0], rows, seed)
-        return cls(pipelines, features, reduction, rows._replace(vectors=reduction.apply(vectors)), seed)
+        return cls(pipelines, features, reduction, rows._replace(vectors=reduction.apply(vectors)), train, seed)
+
+    def again(self, train: np.ndarray, test: np.ndarray) -> "Fitting":
+        """The first pipeline's steps, fitted anew on other images."""
+        return self.on(self.pipelines[:1], self.features, train, self.seed, test)
+
+    def refit_classifier(self, fitted: FittedPipeline) -> FittedPipeline:
+        """Fit the first pipeline's classifier with the parameters that an earlier fit tuned."""
+        params = fitted.chosen if isinstance(fitted.classifier, DecisionRule) else {}
+        return self.fit_classifier(self.pipelines[0].classifier, **params)
+
+    def score_spread(self, fitted: FittedPipeline) -> float:
+        """How far a linear rule's scores differ on its own training rows; 1 for others, whose scale is fixed."""
+        if not isinstance(fitted.classifier, DecisionRule) or fitted.classifier.scheme != "classes":
+            return 1
+        vectors = self.rows.vectors[:: -(-len(self.rows.y) // SPREAD_ROWS)]
+        return float(fitted.classifier.scores(vectors).std(axis=1).mean()) or 1
 
     def fit_classifier(self, template: Any, **params: Any) -> FittedPipeline:
         estimator = fit_estimator(template, self.rows, self.seed, **params)

@@ -1,6 +1,6 @@
 """A fitted pipeline that labels new images. It needs NumPy, but not scikit-learn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,16 +9,22 @@ import numpy as np
 from texframe.core.errors import BadImages, InputError
 from texframe.data.sources import Images, MasksOrFalse, as_sources, masks_to_use, name_of
 from texframe.features.stream import describe_stream
-from texframe.models.calibration import probabilities
+from texframe.features.tables import FeatureTables
+from texframe.models.calibration import Calibration
 from texframe.models.fitted import FittedPipeline
 from texframe.models.novelty import Novelty
 from texframe.models.pipeline import Pipeline
-from texframe.models.rule import DecisionRule
+from texframe.models.sensitivity import Boundary, HeldOutLeads
 from texframe.runtime.threads import using_threads
+
+IS_GREY = "it is grey, but the model was trained on colour; use the colour image, or a model trained on grey ones"
 
 
 class Prediction(NamedTuple):
-    """One image's outcome. With an ``error``, nothing else is known. If ``unknown``, only the ``nearest`` class is."""
+    """One image's outcome.
+
+    With an ``error``, nothing else is known. If it is ``unknown``, only the ``nearest`` class and the ``novelty`` are.
+    """
 
     path: str
     label: Any = None
@@ -28,15 +34,17 @@ class Prediction(NamedTuple):
     unknown: bool = False
     nearest: Any = None
     error: str | None = None
+    novelty: float | None = None
+    probabilities: dict[Any, float] | None = None
 
 
-class _Outcome(NamedTuple):
-    """The usable images of one batch."""
+class Decisions(NamedTuple):
+    """For several images. The probabilities are None if the model has none."""
 
-    positions: np.ndarray
     winners: np.ndarray
     scores: np.ndarray
-    unknown: np.ndarray
+    novelty_scores: np.ndarray
+    probabilities: np.ndarray | None
 
 
 @dataclass(eq=False, repr=False)
@@ -53,17 +61,21 @@ class Model:
         The usual height and width of the parts, and of the images, that it was trained on.
     needs_masks : bool
         It was fitted with masks, so it predicts only with masks, or with ``masks=False``.
+    needs_colour : bool
+        It uses colour and was trained on no grey image, so it refuses those.
     """
 
     pipeline: Pipeline
     fitted: FittedPipeline
     classes_: np.ndarray
-    sharpness: float | None
+    calibration: Calibration | None
+    held_out: HeldOutLeads | None
     novelty: Novelty
     window_novelty: Novelty
     window: tuple[int, int]
     image_size: tuple[int, int]
     needs_masks: bool = False
+    needs_colour: bool = False
 
     @property
     def specs(self) -> dict[str, str]:
@@ -71,29 +83,35 @@ class Model:
 
     @property
     def has_probabilities(self) -> bool:
-        return self.sharpness is not None or hasattr(self.fitted.classifier, "predict_proba")
+        return self.calibration is not None or hasattr(self.fitted.classifier, "predict_proba")
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.classes_)} classes: {self.specs['operator']}, {self.specs['classifier']}>"
 
     def predict(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's label. The arguments are those of `extract`."""
-        return self.classes_[self._all(images, masks, n_jobs)[0]]
+        batches = [each.winners for each in self._all(images, masks, n_jobs)]
+        return self.classes_[np.concatenate([np.empty(0, int), *batches])]
 
     def predict_proba(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's probability of each of ``classes_``."""
         if not self.has_probabilities:
-            is_rule = isinstance(self.fitted.classifier, DecisionRule)
-            why = "had too few training images to calibrate on" if is_rule else "has no predict_proba"
+            why = "has no predict_proba" if self.fitted.is_outside else "had too few training images to calibrate on"
             raise InputError(f"this model gives no probabilities: {self.specs['classifier']} {why}")
-        return self._probabilities(self._all(images, masks, n_jobs)[1])
+        batches: list[Any] = [each.probabilities for each in self._all(images, masks, n_jobs)]
+        return np.concatenate([np.empty((0, len(self.classes_))), *batches])
 
     def score(self, images: Images, labels: Sequence[Any], *, masks: MasksOrFalse = None) -> float:
         """The accuracy."""
         return float(np.mean(self.predict(images, masks=masks) == np.asarray(labels)))
 
     def predictions(
-        self, images: Images, *, masks: MasksOrFalse = None, reject: float | None = None
+        self,
+        images: Images,
+        *,
+        masks: MasksOrFalse = None,
+        reject: float | None = None,
+        sensitivity: Mapping[Any, float] | None = None,
     ) -> Iterator[Prediction]:
         """Stream a `Prediction` for each image; one that cannot be read gets its error, and stops nothing.
 
@@ -101,51 +119,62 @@ class Model:
         ----------
         reject : float, optional
             Mark images unlike all the training data as unknown, at about this rate of false alarms.
+        sensitivity : dict, optional
+            One class and the share of its images to find, such as ``{"crack": 0.95}``.
         """
-        sources = as_sources(images)
-        for rows, outcome, errors in self._stream(sources, masks, reject):
-            found = self._fields(outcome)
-            for position in range(rows.start, rows.stop):
-                name = name_of(sources[position], position)
-                fields = {"error": errors[position].removeprefix(f"{name}: ")} if position in errors else next(found)
-                yield Prediction(name, **fields)
+        threshold = np.inf if reject is None else self.novelty.threshold(reject)
+        boundary = None if sensitivity is None else Boundary.at(sensitivity, self.classes_.tolist(), self.held_out)
+        sources, masks = as_sources(images), masks_to_use(masks, self.needs_masks)
 
-    def _fields(self, outcome: _Outcome) -> Iterator[dict[str, Any]]:
-        labels, (_, winners, scores, unknown) = self.classes_.tolist(), outcome
+        def stream() -> Iterator[Prediction]:  # apart, so that a bad option fails at the call
+            for rows, decisions, errors in self._stream(sources, masks):
+                found = self._fields(decisions, threshold, boundary) if decisions else iter(())
+                for at in range(rows.start, rows.stop):
+                    name = name_of(sources[at], at)
+                    fields = {"error": errors[at].removeprefix(f"{name}: ")} if at in errors else next(found)
+                    yield Prediction(name, **fields)
+
+        return stream()
+
+    def decide(self, tables: FeatureTables, images: np.ndarray) -> Decisions:
+        """For images that are already described."""
+        winners, scores = self.fitted.decide_images(self.pipeline, tables, images)
+        novelty_scores = self.novelty.scores(self.fitted.reduction.scale(self.pipeline.image_vectors(tables, images)))
+        if self.calibration:
+            return Decisions(winners, scores, novelty_scores, self.calibration.probabilities(scores, novelty_scores))
+        return Decisions(winners, scores, novelty_scores, scores if self.has_probabilities else None)
+
+    def _fields(self, decisions: Decisions, threshold: float, boundary: Boundary | None) -> Iterator[dict[str, Any]]:
+        labels, (winners, scores, novelty_scores, probabilities) = self.classes_.tolist(), decisions
+        winners = winners if boundary is None else boundary.winners(scores)
         seconds = np.where(np.equal.outer(winners, range(len(labels))), -np.inf, scores).argmax(axis=1)
-        for at, (first, second, shares) in enumerate(zip(winners, seconds, self._probabilities(scores), strict=True)):
+        for at, (first, second, novelty) in enumerate(zip(winners, seconds, novelty_scores.tolist(), strict=True)):
             fields = {"label": labels[first], "runner_up": labels[second] if scores[at].any() else None}
-            if self.has_probabilities:
-                fields |= {"score": float(shares[first]), "runner_up_score": float(shares[second])}
-            yield {"unknown": True, "nearest": labels[first]} if unknown[at] else fields
+            if probabilities is not None:
+                shares = probabilities[at].tolist()
+                fields |= {"score": shares[first], "runner_up_score": shares[second]}
+                fields["probabilities"] = dict(zip(labels, shares, strict=True))
+            yield {"novelty": novelty} | (
+                {"unknown": True, "nearest": labels[first]} if novelty > threshold else fields
+            )
 
-    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return scores if self.sharpness is None else probabilities(scores, self.sharpness)
-
-    def _all(self, images: Images, masks: MasksOrFalse, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def _all(self, images: Images, masks: MasksOrFalse, n_jobs: int | None) -> Iterator[Decisions]:
         sources, bad = as_sources(images), dict[int, str]()
-        winners, scores = np.empty(len(sources), int), np.empty((len(sources), len(self.classes_)))
         with using_threads(n_jobs):
-            for _, outcome, errors in self._stream(sources, masks, None):
-                winners[outcome.positions], scores[outcome.positions] = outcome.winners, outcome.scores
+            for _, decisions, errors in self._stream(sources, masks_to_use(masks, self.needs_masks)):
                 bad |= errors
+                if decisions:
+                    yield decisions
         if bad:
             raise BadImages(bad.values(), len(sources))
-        return winners, scores
 
-    def _stream(
-        self, sources: Sequence[Any], masks: MasksOrFalse, reject: float | None
-    ) -> Iterator[tuple[slice, _Outcome, dict[int, str]]]:
-        threshold, layout = None if reject is None else self.novelty.threshold(reject), self.pipeline.deciding_layout
-        for rows, batch in describe_stream(sources, masks_to_use(masks, self.needs_masks), [layout]):
+    def _stream(self, sources: Sequence[Any], masks: Any) -> Iterator[tuple[slice, Decisions | None, dict[int, str]]]:
+        """Each batch's place among the images, the decisions for its usable ones, and what is wrong with the others."""
+        for rows, batch in describe_stream(sources, masks, [self.pipeline.deciding_layout]):
+            for at in (rows.start + np.flatnonzero(batch.facts["is_grey"])).tolist() if self.needs_colour else ():
+                batch.errors.setdefault(at, f"{name_of(sources[at], at)}: {IS_GREY}")
             good = np.array([at - rows.start for at in range(rows.start, rows.stop) if at not in batch.errors], int)
-            winners, scores, unknown = good, np.empty((0, len(self.classes_))), np.zeros(len(good), bool)
-            if len(good):
-                winners, scores = self.fitted.decide_images(self.pipeline, batch, good)
-            if len(good) and threshold is not None:
-                vectors = self.fitted.reduction.scale(self.pipeline.image_vectors(batch, good))
-                unknown = self.novelty.scores(vectors) > threshold
-            yield rows, _Outcome(good + rows.start, winners, scores, unknown), batch.errors
+            yield rows, self.decide(batch, good) if len(good) else None, dict(sorted(batch.errors.items()))
 
 
 def model_of(fitted: Any) -> Model:

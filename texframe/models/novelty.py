@@ -1,6 +1,7 @@
 """Recognises vectors that are unlike all the training data."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,8 @@ FOLDS = 20
 NEIGHBOURS = 4
 
 
-class Novelty(NamedTuple):
+@dataclass(eq=False)
+class Novelty:
     """Scores a vector by its distance to the nearest example, over that example's distance to its own neighbours."""
 
     examples: np.ndarray
@@ -36,10 +38,20 @@ class Novelty(NamedTuple):
         ]
         return cls(examples, _units(distances), np.sort(np.concatenate([[], *known])))
 
+    @cached_property
+    def _doubles(self) -> np.ndarray:
+        return self.examples.astype(np.float64)
+
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        return self.arrays
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"examples": self.examples, "units": self.units, "known": self.known}
+
     def scores(self, vectors: np.ndarray) -> np.ndarray:
-        examples = self.examples.astype(np.float64)
         chunks = (vectors[start : start + CHUNK] for start in range(0, len(vectors), CHUNK))
-        return np.concatenate([(squared_distances(chunk, examples) / self.units).min(axis=1) for chunk in chunks])
+        return np.concatenate([(squared_distances(chunk, self._doubles) / self.units).min(axis=1) for chunk in chunks])
 
     def threshold(self, rate: float) -> float:
         """The score that this share of the known classes' images exceeds."""

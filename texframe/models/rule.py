@@ -112,3 +112,9 @@ def with_winner(scores: np.ndarray, winners: np.ndarray) -> np.ndarray:
     top = scores[rows].max(axis=1)
     scores[rows, winners[rows]] = top + 1e-9 * (1 + np.abs(top))
     return scores
+
+
+def class_leads(scores: np.ndarray) -> np.ndarray:
+    """Each class's score less the best of the other classes'. Only a winner's is positive."""
+    second, first = np.partition(scores, -2, axis=1)[:, -2:].T[..., None]
+    return scores - np.where(scores == first, second, first)

@@ -12,7 +12,7 @@ from texframe.data.sources import Source, name_of
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, Scene, SlidingWindow
 from texframe.limits import check_side
-from texframe.models.model import model_of
+from texframe.models.model import IS_GREY, model_of
 from texframe.models.window_grid import WindowGrid, pixel_labels
 from texframe.runtime.progress import stage
 from texframe.runtime.threads import parallel_map, using_threads
@@ -87,6 +87,8 @@ def segment(
         samples = load_forms(image, mask, layout.forms)
         sample = samples[0]
         check_side(sample.shape, layout.least_side)
+        if model.needs_colour and all(each.is_grey() for each in samples):
+            raise ImageError(IS_GREY)
         scene = Scene(dict(zip(layout.forms, samples, strict=True)), layout, model.image_size)
         step = step or _default_step(min(size), max(sample.shape))
         down, across = (Axis.of(length, side, step) for length, side in zip(sample.shape, size, strict=True))

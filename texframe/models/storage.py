@@ -20,12 +20,14 @@ from texframe.distances import KERNELS
 from texframe.features.norms import check_norm
 from texframe.limits import MAX_BANDS, MAX_MODEL_BYTES
 from texframe.models import foreign
+from texframe.models.calibration import Calibration
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.model import Model, model_of
 from texframe.models.novelty import Novelty
 from texframe.models.pipeline import CHOICES, Pipeline
 from texframe.models.rule import DecisionRule
 from texframe.models.scaling import Scaling
+from texframe.models.sensitivity import HeldOutLeads
 from texframe.models.strategies import STRATEGIES, UNSPLIT
 from texframe.runtime.files import FilePath, whole_file
 
@@ -61,21 +63,22 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
         "weights": [member.weights_hash for member in pipeline.operator.members],
         "bands": pipeline.bands,
         "needs_masks": model.needs_masks,
+        "needs_colour": model.needs_colour,
         "classes": model.classes_.tolist(),
         "window": model.window,
         "image_size": model.image_size,
-        "sharpness": model.sharpness,
+        "calibration": model.calibration and model.calibration._asdict(),
         "n_selected": fitted.n_selected,
         "chosen": {name: format_value(value) for name, value in fitted.chosen.items()},
         "rule": None,
     }
     for position, member in enumerate(pipeline.operator.members):
         members |= {f"operator/{position}/{name}.npy": array for name, array in member.learned_arrays.items()}
-    parts = {"scaling": fitted.reduction.scaling, "novelty": model.novelty}
+    optional = {"scaling": fitted.reduction.scaling, "held_out": model.held_out}
+    parts = {prefix: part._asdict() for prefix, part in optional.items() if part} | {"novelty": model.novelty.arrays}
     if model.window_novelty is not model.novelty:
-        parts["window_novelty"] = model.window_novelty
-    for prefix, part in parts.items():
-        members |= {f"{prefix}/{name}.npy": array for name, array in part._asdict().items()} if part else {}
+        parts["window_novelty"] = model.window_novelty.arrays
+    members |= {f"{prefix}/{name}.npy": array for prefix, part in parts.items() for name, array in part.items()}
     if isinstance(selection := fitted.reduction.selection, np.ndarray):
         members["selection.npy"] = selection
     elif selection is not None:
@@ -147,6 +150,8 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
     if manifest["version"] == 1:
         manifest |= {
             "needs_masks": False,
+            "needs_colour": False,
+            "calibration": None if manifest["sharpness"] is None else {"sharpness": manifest["sharpness"]},
             "image_size": manifest["window"],
             "weights": [""] * len(split_joined(manifest["recipe"]["operator"])),
         }
@@ -173,17 +178,18 @@ def _read(archive: zipfile.ZipFile, registry: Registry) -> Model:
     classes, novelty = np.array(manifest["classes"]), Novelty(**part("novelty"))
     fitted = FittedPipeline(reduction, classifier, len(classes), manifest["n_selected"], manifest["chosen"])
     window_novelty = Novelty(**part("window_novelty")) if part("window_novelty") else novelty
-    sharpness, window, image_size = manifest["sharpness"], _size(manifest["window"]), _size(manifest["image_size"])
     model = Model(
         pipeline,
         fitted,
         classes,
-        sharpness and float(sharpness),
+        None if manifest["calibration"] is None else Calibration(**manifest["calibration"]),
+        HeldOutLeads(**part("held_out")) if part("held_out") else None,
         novelty,
         window_novelty,
-        window,
-        image_size,
+        _size(manifest["window"]),
+        _size(manifest["image_size"]),
         bool(manifest["needs_masks"]),
+        bool(manifest["needs_colour"]),
     )
     _rehearse(model)
     return model
@@ -229,7 +235,13 @@ def _rehearse(model: Model) -> None:
     """Predict once, so that arrays which do not fit together fail here and not on some later image."""
     classes, rule = model.classes_, model.fitted.classifier
     _require(classes.ndim == 1 and classes.dtype.kind != "O" and len(np.unique(classes)) == len(classes) > 1, "classes")
-    _require(model.sharpness is None or 0 < model.sharpness < 1e100, "settings")
+    sharpness, familiar, tolerance = model.calibration or Calibration(1)
+    _require(
+        all(0 < value < 1e100 for value in (sharpness, 1 if familiar is None else familiar, tolerance)), "settings"
+    )
+    if held_out := model.held_out:
+        shapes = [array.shape for array in held_out]
+        _require(shapes == [(held_out.leads.size,)] * 2 + [classes.shape], "held-out scores")
     vector = np.zeros((1, model.pipeline.n_features))
     if isinstance(rule, DecisionRule):
         _require(

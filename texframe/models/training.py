@@ -1,69 +1,88 @@
 """Fits a model to ship: the pipeline, its probabilities, and what counts as unfamiliar."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from texframe.features.pooling import assigned_parts
 from texframe.features.tiles import Tile
-from texframe.models.calibration import fit_sharpness
+from texframe.models.calibration import Calibration
 from texframe.models.described import DescribedDataset
 from texframe.models.fitted import FittedPipeline, Reduction
-from texframe.models.fitting import Fitting, TrainingRows
-from texframe.models.folds import grouped_folds
+from texframe.models.fitting import NO_IMAGES, Fitting, TrainingRows
+from texframe.models.folds import groups_by_class
+from texframe.models.held_out import held_out_scores
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.model import Model
 from texframe.models.novelty import Novelty
 from texframe.models.pipeline import Pipeline
-from texframe.models.rule import DecisionRule
+from texframe.models.probes import describe_crops
+from texframe.models.sensitivity import HeldOutLeads
 from texframe.models.strategies import View, rows_of
 from texframe.runtime.progress import stage
-from texframe.runtime.threads import parallel_map, settings_for_fitting
+from texframe.runtime.threads import settings_for_fitting
 
 # Every window of a map is compared with every example, so there are fewer of those.
 MAX_IMAGE_EXAMPLES, MAX_WINDOW_EXAMPLES = 2048, 1024
+UNFAMILIAR_RATE = 0.1  # the share of the known classes' images whose probabilities are flattened at all
+LEAST_UNFAMILIAR_CROPS = 10
+LEAST_CALIBRATED_CLASS = 3  # of two images, a fold leaves one, and such a model says little about the whole one
 
 
 def train_model(pipeline: Pipeline, described: DescribedDataset, seed: int) -> Model:
     """Fit on the dataset's own training images if it has a split, else on all."""
-    images = described.dataset.trainable
-    with settings_for_fitting(), stage("Fitting the model", 3) as advance:
-        fitting = Fitting.on([pipeline], described.features, images, seed)
-        fitted, (pipeline,), features = fitting.fit_classifier(pipeline.classifier), fitting.pipelines, fitting.features
-        advance(1)
-        sharpness = _calibrate(fitting, fitted, images) if isinstance(fitted.classifier, DecisionRule) else None
-        advance(1)
-        novelties = _novelties(pipeline, features, images, fitted.reduction, seed)
-        advance(1)
-    height, width = np.median(features.tables.sizes[images], axis=0).astype(int).tolist()
-    needs_masks = any(features.masks[image] is not None for image in images)
-    return Model(
+    with settings_for_fitting(), stage("Fitting the model", 1):
+        return fit_model(pipeline, described.features, described.classes, described.dataset.trainable, seed)[0]
+
+
+def fit_model(
+    pipeline: Pipeline,
+    features: LabelledFeatures,
+    classes: np.ndarray,
+    images: np.ndarray,
+    seed: int,
+    test: np.ndarray = NO_IMAGES,
+) -> tuple[Model, LabelledFeatures]:
+    """A model of these images, and the features that its operator gives them and the ``test`` images."""
+    fitting = Fitting.on([pipeline], features, images, seed, test)
+    fitted, (pipeline,), features = fitting.fit_classifier(pipeline.classifier), fitting.pipelines, fitting.features
+    held_out = held_out_scores(fitting, fitted)
+    novelty, window_novelty = _novelties(pipeline, features, images, fitted.reduction, seed)
+    calibration = None
+    class_sizes = groups_by_class(features.y[images], features.groups[images])
+    if held_out and not fitted.is_outside and np.median(class_sizes) >= LEAST_CALIBRATED_CLASS:
+        calibration = _for_unfamiliar(Calibration.fit(*held_out), fitting, fitted, novelty)
+    facts = features.tables.facts[images]
+    height, width = np.median(facts["size"], axis=0).astype(int).tolist()
+    model = Model(
         pipeline,
         fitted,
-        described.classes,
-        sharpness,
-        *novelties,
+        classes,
+        calibration,
+        HeldOutLeads.of(*held_out) if held_out and held_out.scores.any() else None,
+        novelty,
+        window_novelty,
         _part_size(pipeline, (height, width)),
         (height, width),
-        needs_masks,
+        needs_masks=any(features.masks[image] is not None for image in images),
+        needs_colour=pipeline.deciding_layout.forms != ("grey",) and not facts["is_grey"].any(),
     )
+    return model, features
 
 
-def _calibrate(fitting: Fitting, fitted: FittedPipeline, images: np.ndarray) -> float | None:
-    """Refit the classifier without each fold in turn, with the parameters that it chose, and score that fold."""
-    (pipeline,), features = fitting.pipelines, fitting.features
-
-    def held_out_scores(test: np.ndarray) -> np.ndarray:
-        kept = ~np.isin(fitting.rows.groups, features.groups[test])
-        rest = replace(fitting, rows=TrainingRows(*(column[kept] for column in fitting.rows)))
-        refitted = rest.fit_classifier(pipeline.classifier, **fitted.chosen)
-        return refitted.decide_images(pipeline, features.tables, test)[1]
-
-    folds = grouped_folds(features.y[images], features.groups[images], seed=fitting.seed + 1)
-    tests = [images[test] for _, test in folds]
-    if not tests:
-        return None
-    return fit_sharpness(np.concatenate(list(parallel_map(held_out_scores, tests))), features.y[np.concatenate(tests)])
+def _for_unfamiliar(
+    calibration: Calibration, fitting: Fitting, fitted: FittedPipeline, novelty: Novelty
+) -> Calibration:
+    """Held-out images are all familiar, so small crops show how far to trust the scores of those that are not."""
+    if not len(novelty.known):
+        return calibration
+    familiar, (pipeline,) = max(novelty.threshold(UNFAMILIAR_RATE), 1), fitting.pipelines
+    calibration = calibration._replace(familiar=familiar)
+    tables, crops, y = describe_crops(pipeline.deciding_layout, fitting.features, fitting.train, fitting.seed)
+    if len(crops) < LEAST_UNFAMILIAR_CROPS:
+        return calibration
+    novelty_scores = novelty.scores(fitted.reduction.scale(pipeline.image_vectors(tables, crops)))
+    if np.count_nonzero(novelty_scores > familiar) < LEAST_UNFAMILIAR_CROPS:
+        return calibration
+    return calibration.with_fitted_tolerance(fitted.decide_images(pipeline, tables, crops)[1], y, novelty_scores)
 
 
 def _novelties(
