@@ -10,7 +10,7 @@ from PIL import Image
 import texframe
 from texframe.cli.app import execute
 
-NOTE = re.compile("(Note|Images|Classes|Masks|Groups|Split|Left out): ")
+NOTE = re.compile("(Note|Images|Classes|Masks|Groups|Split|Left out|Accuracy|Sensitivity|Not scored): ")
 
 
 @pytest.fixture(scope="session")

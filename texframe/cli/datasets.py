@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -27,6 +28,25 @@ def announce(dataset: texframe.Dataset) -> None:
         title, _, text = line.partition(": ")
         note(text, title)
     tell(dataset.notes)
+
+
+def gather_images(context: typer.Context, places: list[Path]) -> texframe.Dataset:
+    """The images of several files, folders and lists, with the masks and labels that they have."""
+    from texframe.data.layouts.listing import TABLE_SUFFIXES
+
+    paths: list[str] = []
+    labels: list[Any] = []
+    masks: list[Any] = []
+    for place in places:
+        if place.is_dir() or place.suffix.lower() in TABLE_SUFFIXES:
+            dataset = read_dataset(context, place, labelled=False)
+            announce(dataset)
+        else:
+            dataset = texframe.Dataset([str(place)], [""])
+        paths += dataset.paths
+        labels += dataset.labels
+        masks += dataset.masks or [None] * len(dataset)
+    return texframe.Dataset(paths, labels, masks=masks)
 
 
 def open_study_data(context: typer.Context, protocol: texframe.Protocol, *notes: str) -> texframe.Dataset:

@@ -1,8 +1,8 @@
 """``texframe predict``."""
 
-import json as json_module
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,14 +10,16 @@ import typer
 
 import texframe
 from texframe.cli import options as o
-from texframe.cli.datasets import announce, read_dataset
+from texframe.cli.datasets import gather_images
 from texframe.cli.outputs import check_outputs, check_suffix
-from texframe.cli.terminal import note, with_flags, working
+from texframe.cli.terminal import note, print_json_list, with_flags, working
 from texframe.core.errors import InputError
+from texframe.data.names import clean_label
+from texframe.reports.tally import Tally
 from texframe.reports.text import printable
 from texframe.runtime.files import write_csv
 
-COLUMNS = ("path", "label", "score", "runner_up", "runner_up_score", "unknown", "nearest", "error")
+COLUMNS = ("path", "label", "score", "runner_up", "runner_up_score", "unknown", "nearest", "error", "novelty")
 
 
 def predict(
@@ -25,6 +27,9 @@ def predict(
     model: o.ModelFile,
     images: Annotated[list[Path], typer.Argument(help="Image files, folders or lists.", metavar="IMAGES...")],
     reject: o.Reject = None,
+    sensitivity: Annotated[
+        str | None, typer.Option(help="Find about this share of one class, such as crack=0.95.", metavar="CLASS=SHARE")
+    ] = None,
     path_column: o.PathColumn = None,
     label_column: o.LabelColumn = None,
     masks: Annotated[
@@ -37,71 +42,68 @@ def predict(
 ) -> None:
     """Label images with a saved model.
 
+    Where they have labels, it gives its accuracy too.
     An image that cannot be read gets a row with its error, and the exit status is 2.
     """
     check_suffix(output, ".csv")
     check_outputs(output, inputs=[model, *images])
     if output and json:
         raise InputError("give --json or --output, not both")
-    fitted, (paths, listed), failed = texframe.load_model(model), _gather(context, images), []
-    if fitted.needs_masks and masks is not False and not any(listed):
+    wanted = None if sensitivity is None else _parse_sensitivity(sensitivity)
+    fitted, dataset, failed = texframe.load_model(model), gather_images(context, images), []
+    if fitted.needs_masks and masks is not False and not any(dataset.masks or ()):
         raise InputError(
             f"{model} was fitted with masks; give --masks or a list's mask column, or --no-masks to go without"
         )
-    if reject is not None:
-        fitted.novelty.threshold(reject)  # a bad rate fails before any output
+    predictions = fitted.predictions(
+        dataset.images, masks=False if masks is False else dataset.masks, reject=reject, sensitivity=wanted
+    )
+    classes = fitted.classes_.tolist()
+    tally, shares = Tally(classes), {f"p_{label}": label for label in classes}
+    has_labels = tally.knows_any(dataset.labels)
 
     def rows() -> Iterator[dict[str, Any]]:
-        for prediction in fitted.predictions(paths, masks=False if masks is False else listed, reject=reject):
+        for prediction, truth in zip(predictions, dataset.labels, strict=True):
             if prediction.error:
                 failed.append(f"{prediction.path}: {prediction.error}")
-            row = prediction._asdict()
-            yield {column: row[column] for column in COLUMNS}
+            elif has_labels:
+                tally.add(truth, prediction.label)
+            row = {column: getattr(prediction, column) for column in COLUMNS}
+            row |= {"true_label": truth or None} if has_labels else {}
+            yield row | {column: (prediction.probabilities or {}).get(label) for column, label in shares.items()}
 
     with working(jobs, scheduler):
         if output:
-            write_csv(output, COLUMNS, (row.values() for row in rows()))
+            write_csv(output, [*COLUMNS, *["true_label"] * has_labels, *shares], (row.values() for row in rows()))
         elif json:
-            _print_list(rows())
+            print_json_list(rows())
         else:
-            _print_lines(rows(), max(len(printable(label)) for label in [*fitted.classes_, "Runner-up"]))
+            _print_lines(rows(), max(len(printable(label)) for label in [*classes, "Runner-up", "(unknown)"]))
+    for title, text in tally.lines(next(iter(wanted or [None]))):
+        note(text, title)
     if failed:
-        raise InputError(f"{len(failed)} of {len(paths)} images could not be classified, such as {failed[0]}")
+        raise InputError(f"{len(failed)} of {len(dataset)} images could not be classified, such as {failed[0]}")
     if output:
-        note(f"wrote {len(paths):,} predictions to {output}")
+        note(f"wrote {len(dataset):,} predictions to {output}")
 
 
-def _gather(context: typer.Context, places: list[Path]) -> tuple[list[str], list[Any]]:
-    from texframe.data.layouts.listing import TABLE_SUFFIXES
-
-    paths: list[str] = []
-    masks: list[Any] = []
-    for place in places:
-        if place.is_dir() or place.suffix.lower() in TABLE_SUFFIXES:
-            dataset = read_dataset(context, place, labelled=False)
-            announce(dataset)
-            paths += dataset.paths
-            masks += dataset.masks or ()
-        else:
-            paths.append(str(place))
-        masks += [None] * (len(paths) - len(masks))
-    return paths, masks
-
-
-def _print_list(rows: Iterable[dict[str, Any]]) -> None:
-    for position, row in enumerate(rows):
-        print("," if position else "[", json_module.dumps(row), sep="")
-    print("]", flush=True)
+def _parse_sensitivity(text: str) -> dict[str, float]:
+    label, _, share = text.rpartition("=")
+    with suppress(ValueError):
+        if label:
+            return {clean_label(label): float(share)}
+    raise InputError(f"--sensitivity takes a class and a share, such as crack=0.95, not {text!r}")
 
 
 def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
     """Line by line, since a table would have to wait for the last image."""
-    print(f"{'Label':{width}}  Score  {'Runner-up':{width}}  Path")
+    print(f"{'Label':{width}}  Score  {'Runner-up':{width}}  Novelty  Path")
     for row in rows:
         label = "(error)" if row["error"] else "(unknown)" if row["unknown"] else printable(row["label"])
         second = row["nearest"] if row["unknown"] else row["runner_up"]
         score = "" if row["score"] is None else f"{row['score']:.3f}"
+        novelty = "" if row["novelty"] is None else f"{row['novelty']:.2f}"
         why = f": {with_flags(row['error'])}" if row["error"] else ""
         second, path = printable("" if second is None else second), printable(row["path"] + why)
-        print(f"{label:{width}}  {score:5}  {second:{width}}  {path}")
+        print(f"{label:{width}}  {score:5}  {second:{width}}  {novelty:>7}  {path}")
     sys.stdout.flush()  # here, where a closed pipe ends the command quietly
