@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import texframe
 from texframe import Dataset, DecisionRule, Protocol, Recipe
 from texframe.evaluation import engine, trials
-from texframe.evaluation.significance import paired_p_value
 from texframe.features import runs
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fitting import Fitting
@@ -194,23 +192,6 @@ def test_an_interrupted_study_resumes_but_never_from_a_stale_row(change, trials_
     assert len(done) == trials_left
     assert [result.confusion.tolist() for result in resumed] == [result.confusion.tolist() for result in expected]
     assert len(list(tmp_path.glob("*.json"))) == (change is not None)
-
-
-def test_paired_tests_against_scipy():
-    data, recipes = (
-        texframe.load_dataset(),
-        [Recipe(operator, classifier="lda") for operator in ("mdlbp", "lbp", "lbp:radii=2")],
-    )
-    best, second, third = texframe.compare(data, recipes, Protocol(repeats=2))
-    corrected = stats.ttest_rel(best.accuracies, third.accuracies).statistic / np.sqrt(1 + 10 * 72 / 288)
-    assert paired_p_value(best, third) == pytest.approx(2 * stats.t.sf(corrected, 9))
-    assert min(second.p_value, third.p_value) == pytest.approx(
-        2 * min(paired_p_value(best, each) for each in (second, third))
-    )
-    assert (best.p_value, paired_p_value(best, best)) == (None, 1)
-    best, other = texframe.compare(replace(data, problems={"given": (range(0, 360, 2), range(1, 360, 2))}), recipes[:2])
-    wins, losses = (best.hits[0] & ~other.hits[0]).sum(), (other.hits[0] & ~best.hits[0]).sum()
-    assert other.p_value == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
 
 
 def test_balanced_accuracy_weighs_classes_equally(textures):

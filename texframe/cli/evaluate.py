@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -14,6 +14,7 @@ from texframe.cli.datasets import open_study_data
 from texframe.cli.outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 from texframe.core.errors import InputError
+from texframe.runtime.files import write_csv
 
 
 def _protocol(context: typer.Context, train_per_class: int | None) -> texframe.Protocol:
@@ -51,6 +52,9 @@ def run(
     seed: o.Seed = 0,
     skip_bad: o.SkipBad = False,
     save: Annotated[Path | None, o.option(o.OUTPUT, "Save a model, fitted on all images but a given test set.")] = None,
+    predictions: Annotated[
+        Path | None, o.option(o.OUTPUT, "Write every held-out decision, with its probabilities, to this CSV file.")
+    ] = None,
     report: o.Report = None,
     figures: o.Figures = None,
     json: o.Json = False,
@@ -63,6 +67,7 @@ def run(
     plain: no splitter, no selector and an SVM.
     """
     from texframe.evaluation.engine import Study
+    from texframe.evaluation.significance import baseline_notes
     from texframe.models.recipe import resolve_all
     from texframe.models.storage import check_savable
     from texframe.reports import tables
@@ -79,6 +84,11 @@ def run(
         (result,) = study.run(protocol)
         tell(study.notes)
         print_json(result.to_dict()) if json else show(tables.summary(result), tables.confusions(result, 3))
+        tell(doubts := baseline_notes(result))
+        study.notes += doubts
+        if predictions:
+            rows = result.predictions()
+            write_csv(predictions, list(rows[0]), (row.values() for row in rows))
         if save:
             texframe.save_model(study.model(protocol), save)
             note(f"saved the model as {save}")
@@ -116,6 +126,9 @@ def compare(
     folds: o.Folds = None,
     seed: o.Seed = 0,
     skip_bad: o.SkipBad = False,
+    metric: Annotated[
+        str, o.option(o.EVALUATION, "What ranks the rows, and is tested.", metavar="balanced|accuracy|auc")
+    ] = "balanced",
     output: o.Csv = None,
     report: o.Report = None,
     figures: o.Figures = None,
@@ -127,10 +140,12 @@ def compare(
 
     If it is interrupted, the same command resumes it.
     """
-    from texframe.evaluation.engine import Study, ranked
+    from texframe.evaluation.engine import Study, check_metric, ranked
+    from texframe.evaluation.significance import baseline_notes
     from texframe.models.recipe import resolve_all
     from texframe.reports import tables
 
+    check_metric(metric)
     outputs, sizes = StudyOutputs.checked(context), sorted(set(train_per_class or ()))
     protocols = [_protocol(context, size) for size in sizes] or [_protocol(context, None)]
     dataset = open_study_data(context, protocols[0])
@@ -145,10 +160,12 @@ def compare(
             journal=journal_folder(),
         )
         plans = [(protocol, study.draws(protocol)) for protocol in protocols]
-        rankings = [ranked(study.run(*plan)) for plan in plans]
+        rankings = [ranked(study.run(*plan, cast(Any, metric))) for plan in plans]
     tell(study.notes)
     rows = [result.to_dict() for results in rankings for result in results]
     print_json(rows) if json else show(*map(tables.ranking, rankings))
+    tell(doubts := [f"even for the best row, {doubt}" for best, *_ in rankings for doubt in baseline_notes(best)])
+    study.notes += doubts
     outputs.write_rows(rows)
     if outputs.wants_page:
         from texframe.reports.sections import of_comparison

@@ -19,7 +19,7 @@ from texframe.runtime.files import FOLDER_LIST, check_writable, write_csv
 if TYPE_CHECKING:
     from texframe.reports.page import Section
 
-OUTPUT_OPTIONS = ("output", "report", "save")
+OUTPUT_OPTIONS = ("output", "report", "save", "predictions")
 CSV_SCORES = (
     "accuracy",
     "std",
@@ -30,6 +30,7 @@ CSV_SCORES = (
     "n_features",
     "n_selected",
     "seconds",
+    "auc",
 )
 
 
@@ -94,7 +95,8 @@ class StudyOutputs:
             if (given := context.params.get(name))
         }
         output, report, figures = map(paths.get, ("output", "report", "figures"))
-        check_suffix(output, ".csv")
+        for table in (output, paths.get("predictions")):
+            check_suffix(table, ".csv")
         check_outputs(*map(paths.get, OUTPUT_OPTIONS), inputs=[paths.get("data"), paths.get("test")])
         if figures:
             figures.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from texframe.cli import options as o
 from texframe.cli.outputs import check_outputs, check_suffix
 from texframe.cli.terminal import print_json, show, working
 from texframe.core.errors import InputError
-from texframe.reports.text import TextTable
+from texframe.reports.text import TextTable, display_order
 from texframe.runtime.files import whole_file
 
 MAX_CLASSES = 254
@@ -68,7 +68,8 @@ def segment(
     if json:
         print_json({"classes": found.classes, "shares": shares, "unknown": unknown, "window": found.window})
     else:
-        areas = enumerate(zip([*found.classes, "(unknown)"], found.shares, strict=True))
+        names = [*found.classes, "(unknown)"]
+        areas = [(index, (names[index], found.shares[index])) for index in [*display_order(found.classes), len(shares)]]
         rows = [[str(index), str(name), f"{100 * share:.1f}"] for index, (name, share) in areas if share]
         show(
             TextTable("", ["Index", "Class", "Area %"], rows, 2, f"Window: {found.window[1]}×{found.window[0]} pixels.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import InputError, unknown
-from texframe.data.names import counted, some
+from texframe.data.names import counted, natural_key, some
 from texframe.data.sources import Images, MaskFiles, Masks, as_masks, as_sources, is_path, name_of
 
 
@@ -139,7 +139,7 @@ class Dataset:
         sizes = Counter(label for label in self.labels if not _is_blank(label))
         if not sizes:
             return ""
-        line = f"{len(sizes):,} ({some([f'{label}: {size:,}' for label, size in sizes.items()], 6)})"
+        line = f"{len(sizes):,} ({some([f'{label}: {sizes[label]:,}' for label in sorted(sizes, key=natural_key)], 6)})"
         unlabelled = len(self) - sizes.total()
         return line + _source(self.origin.labels) + f"; no label for {counted(unlabelled, 'image')}" * bool(unlabelled)
 

@@ -18,6 +18,10 @@ VERSION_WORDS = frozenset(
 )
 EXTRA_FOLDERS = frozenset({"assets", "doc", "docs", "examples", "figures", "previews", "thumbnails"})
 LIST_FOLDERS = frozenset({"annotations", "labels", "lists", "metadata", "splits"})
+NORMAL_WORDS = frozenset(
+    {"good", "ok", "normal", "healthy", "benign", "negative", "neg", "control", "free", "intact", "pass", "false"}
+    | {"sound", "clean", "nominal", "undamaged", "uncracked", "no", "non", "not", "none", "without"}
+)
 WORD = re.compile(r"\d+|[^\W\d_]+")
 
 
@@ -37,6 +41,19 @@ def is_wrapper(name: str, parent: str = "") -> bool:
     """Whether a folder's name, such as ``Imgs``, or ``oak_images`` in ``oak``, adds nothing to its parent's."""
     words = words_of(name)
     return bool(words) and words <= WRAPPER_WORDS | words_of(parent)
+
+
+def names_the_normal(label: object) -> bool:
+    """Whether a label, such as ``OK``, ``no_crack`` or 0, is that of the class where nothing is found."""
+    return str(label) == "0" or not NORMAL_WORDS.isdisjoint(words_of(str(label)))
+
+
+def natural_key(label: object) -> list[object]:
+    """Sorts numbers as numbers, within text too: class2 comes before class10."""
+    text = str(label)
+    if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text):
+        return ["", float(text)]
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"(\d{1,15})", text))]
 
 
 def stem_of(name: str) -> str:

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
-from texframe.core.errors import InputError
+from texframe.core.errors import InputError, unknown
 from texframe.core.registry import Registry
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates
 from texframe.data.loading import load_dataset
+from texframe.evaluation.baselines import baselines_of
 from texframe.evaluation.draws import Draw, Protocol, TooFewImages
 from texframe.evaluation.journal import Journal
 from texframe.evaluation.leaks import Leaks, copy_notes
-from texframe.evaluation.result import Outcome, Result
+from texframe.evaluation.outcome import Outcome
+from texframe.evaluation.result import Metric, Result
 from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
 from texframe.models.described import describe_dataset
@@ -62,8 +65,8 @@ class Study:
                 raise
             raise TooFewImages(f"{error}; {' or '.join(options)} would divide them, but flatter the accuracy") from None
 
-    def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None) -> list[Result]:
-        """One result for each pipeline."""
+    def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None, metric: Metric = "accuracy") -> list[Result]:
+        """One result for each pipeline, tested against the best by the metric."""
         draws = self.draws(protocol) if draws is None else draws
         outcomes, leaks = self._outcomes(draws), Leaks.across(draws, self.described)
         self.notes += leaks.notes()
@@ -77,25 +80,23 @@ class Study:
             "conflicts": [[paths[image] for image in pair] for pair in self.described.conflicts],
             "skipped": self.described.skipped,
         }
+        baselines = baselines_of(self.described, draws)
         results = [
             Result(
-                pipeline.specs,
+                pipeline,
                 protocol,
-                self.classes.tolist(),
-                self.features.y,
+                self.described,
                 draws,
                 outcomes[row],
-                pipeline.n_features,
-                self.features.tables.seconds_for(pipeline.layouts),
+                baselines,
+                leaks.copies,
+                metric,
                 {"recipe": pipeline.base, **facts},
             )
             for row, pipeline in enumerate(self.pipelines)
         ]
         mark_differences(results)
         return results
-
-    def pipeline_of(self, result: Result) -> Pipeline:
-        return next(pipeline for pipeline in self.pipelines if pipeline.specs is result.specs)
 
     def finish(self) -> None:
         """Forget the rows kept for resuming."""
@@ -133,6 +134,7 @@ def compare(
     recipes: Iterable[Recipe | str],
     protocol: Protocol | None = None,
     *,
+    metric: Metric = "balanced",
     n_jobs: int | None = None,
     skip_bad: bool = False,
     resume_in: FilePath | None = None,
@@ -147,6 +149,8 @@ def compare(
     recipes : iterable of Recipe or str
         A string names a recipe. Those that resolve alike are evaluated once.
     protocol : Protocol, optional
+    metric : {"balanced", "accuracy", "auc"}
+        What ranks the results, and is tested.
     n_jobs : int, optional
         Threads; all cores by default. The results do not depend on it.
     skip_bad : bool
@@ -162,6 +166,7 @@ def compare(
     """
     dataset, protocol = data if isinstance(data, Dataset) else load_dataset(data), protocol or Protocol()
     protocol.check(bool(dataset.problems))
+    check_metric(metric)
     with using_threads(n_jobs):
         study = Study(
             dataset,
@@ -170,7 +175,7 @@ def compare(
             skip_bad=skip_bad,
             journal=resume_in,
         )
-        results = study.run(protocol)
+        results = study.run(protocol, metric=metric)
     study.finish()
     return ranked(results)
 
@@ -194,4 +199,9 @@ def evaluate(
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda result: -result.accuracy)
+    return sorted(results, key=lambda result: -result.score)
+
+
+def check_metric(metric: str) -> None:
+    if metric not in get_args(Metric):
+        raise unknown("metric", metric, get_args(Metric))

@@ -14,7 +14,7 @@ from texframe import __version__
 from texframe.core.discovery import get_registry
 from texframe.core.fingerprints import fingerprint
 from texframe.evaluation.draws import Draw
-from texframe.evaluation.result import Outcome
+from texframe.evaluation.outcome import Outcome
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.pipeline import Pipeline
 from texframe.runtime.files import check_writable, whole_file
@@ -45,12 +45,12 @@ class Journal:
 
     def read(self, file: Path) -> list[Outcome] | None:
         with suppress(OSError, ValueError, TypeError):  # missing or damaged: work it out again
-            return [Outcome(*fields) for fields in json.loads(file.read_bytes())]
+            return [Outcome.from_json(fields) for fields in json.loads(file.read_bytes())]
         return None
 
     def write(self, file: Path, outcomes: Sequence[Outcome]) -> None:
         with whole_file(file) as out:
-            out.write(json.dumps(outcomes, default=str).encode())
+            out.write(json.dumps([outcome.to_json() for outcome in outcomes], default=str).encode())
 
     def clear(self) -> None:
         for file in self.used:

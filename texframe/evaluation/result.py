@@ -3,22 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from texframe.core.errors import InputError
+from texframe.data.names import names_the_normal
+from texframe.evaluation.baselines import Baseline
 from texframe.evaluation.draws import Draw, Protocol
+from texframe.evaluation.metrics import Roc, accuracy_interval, auc_shares
+from texframe.evaluation.outcome import Outcome
+from texframe.evaluation.predictions import held_out_predictions
+from texframe.models.described import DescribedDataset
+from texframe.models.pipeline import Pipeline
+from texframe.models.rule import best
+
+Metric = Literal["balanced", "accuracy", "auc"]
+SCORES = (
+    *("accuracy", "std", "interval", "balanced_accuracy", "auc", "positive_class", "sensitivity", "specificity"),
+    *("group_accuracy", "accuracy_without_duplicates", "n_train", "n_test", "n_features", "n_selected", "seconds"),
+)
 
 
-class Outcome(NamedTuple):
-    """One recipe on one draw, in JSON's types."""
+class Credits(NamedTuple):
+    """A metric as a weighted mean of what the decisions of one draw earn."""
 
-    predicted: list[int]
-    n_selected: int
-    selected: list[int] | None
-    details: dict[str, Any]
-    curve: Sequence[Any] | None  # the fields of the selector's Curve
-    seconds: float
+    images: np.ndarray
+    earned: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass(eq=False, repr=False)
@@ -32,6 +44,18 @@ class Result:
     classes : list
     accuracy, std, balanced_accuracy : float
         Fractions: of all test decisions, their deviation between draws, and the mean over the classes.
+    interval : (float, float)
+        Holds the accuracy with 95% confidence, counting each group of images as one sample.
+    auc : float or None
+        The area under the ROC curve of each class against the rest, averaged over the classes and the draws.
+    positive_class, sensitivity, specificity
+        For two classes: the one that is sought, the share of it that is found, and the same for the other.
+    group_accuracy : float or None
+        Of one decision for each given group, by its images' vote, if each group has one label.
+    accuracy_without_duplicates : float or None
+        If the dataset's own split has test images with a copy in training, the accuracy on the others.
+    baselines : dict of str to float
+        The accuracy of the "commonest_class" and, where that is higher, of the images' or masks' "size" alone.
     accuracies : list of float
         By draw.
     confusion : ndarray
@@ -40,16 +64,37 @@ class Result:
         In a comparison, the chance of this distance from the best if the two were equally good.
     """
 
-    specs: dict[str, str]
+    pipeline: Pipeline
     protocol: Protocol
-    classes: list[Any]
-    y: np.ndarray
+    described: DescribedDataset
     draws: Sequence[Draw]
     outcomes: Sequence[Outcome]
-    n_features: int
-    describing_seconds: float
+    rivals: dict[str, Baseline]
+    copied: Sequence[np.ndarray]  # for each draw, the test images that have a copy in training
+    metric: Metric
     facts: dict[str, Any] = field(default_factory=dict)  # about the dataset, the same for every row
     p_value: float | None = None
+
+    @property
+    def specs(self) -> dict[str, str]:
+        return self.pipeline.specs
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        return self.described.classes.tolist()
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.described.features.y
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """The image of each decision, draw after draw."""
+        return np.concatenate([draw.test for draw in self.draws])
+
+    def predictions(self) -> list[dict[str, Any]]:
+        """Every held-out decision, as ``--predictions`` writes it. This fits and calibrates each draw again."""
+        return held_out_predictions(self.pipeline, self.described, self.draws)
 
     @cached_property
     def hits(self) -> list[np.ndarray]:
@@ -79,6 +124,109 @@ class Result:
         tested = self.confusion.sum(axis=1)
         return float((self.confusion.diagonal()[tested > 0] / tested[tested > 0]).mean())
 
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        groups, n_images = self.described.features.groups[self.tested], len(np.unique(self.tested))
+        return accuracy_interval(np.concatenate(self.hits), groups, n_images, self.protocol.seed)
+
+    @property
+    def baselines(self) -> dict[str, float]:
+        return {name: baseline.accuracy for name, baseline in self.rivals.items()}
+
+    @cached_property
+    def auc(self) -> float | None:
+        earned = [each.earned for each in self.credits("auc")]
+        return round(float(np.concatenate(earned).mean()), 12) if earned else None
+
+    @property
+    def score(self) -> float:
+        """By the ``metric`` that ranks it."""
+        score = {"balanced": self.balanced_accuracy, "accuracy": self.accuracy}.get(self.metric)
+        if (score := self.auc if score is None else score) is None:
+            raise InputError("`metric=auc` needs test images of two classes in one draw; use fewer `folds`")
+        return score
+
+    @property
+    def scores_by_draw(self) -> list[float]:
+        return [float(np.average(each.earned, weights=each.weights)) for each in self.credits(self.metric)]
+
+    def credits(self, metric: Metric) -> list[Credits]:
+        """For each draw that has the metric."""
+        if metric != "auc":
+            weights = (
+                1 / np.maximum(self.confusion.sum(axis=1), 1) if metric == "balanced" else np.ones(len(self.classes))
+            )
+            return [
+                Credits(draw.test, hits.astype(float), weights[self.y[draw.test]])
+                for draw, hits in zip(self.draws, self.hits, strict=True)
+            ]
+        found = [(draw.test, each.auc_shares) for draw, each in zip(self.draws, self.outcomes, strict=True)]
+        if len(self.classes) == 2 and not any(len(shares) for _, shares in found):
+            leads = np.concatenate(self._leads_of_second())
+            found = [(self.tested, auc_shares(np.c_[0 * leads, leads], self.y[self.tested]))]
+        return [Credits(images, shares, np.ones(len(shares))) for images, shares in found if len(shares)]
+
+    @cached_property
+    def _positive(self) -> int | None:
+        """The class that is not named like "good"; or else the rarer one; or else the second."""
+        if len(self.classes) != 2:
+            return None
+        sizes = np.bincount(self.y)
+        return min((1, 0), key=lambda at: (names_the_normal(self.classes[at]), sizes[at]))
+
+    @property
+    def positive_class(self) -> Any:
+        return None if self._positive is None else self.classes[self._positive]
+
+    @property
+    def sensitivity(self) -> float | None:
+        return None if self._positive is None else self._recall(self._positive)
+
+    @property
+    def specificity(self) -> float | None:
+        return None if self._positive is None else self._recall(1 - self._positive)
+
+    @property
+    def roc(self) -> Roc | None:
+        """For two classes, the mean of the draws' curves; or one of all decisions, if no draw tests both classes."""
+        if self._positive is None or self.auc is None:
+            return None
+        leads = [each if self._positive else -each for each in self._leads_of_second()]
+        sides = [self.y[draw.test] == self._positive for draw in self.draws]
+        pairs = [(each, side) for each, side in zip(leads, sides, strict=True) if 0 < side.sum() < len(side)]
+        pairs = pairs or [(np.concatenate(leads), np.concatenate(sides))]
+        return Roc.mean([Roc.of(*pair) for pair in pairs], [len(side) for _, side in pairs])
+
+    @property
+    def group_accuracy(self) -> float | None:
+        if (groups := self.described.given_groups) is None:
+            return None
+        right = []
+        for draw, outcome in zip(self.draws, self.outcomes, strict=True):
+            members, group_of = np.unique(groups[draw.test], return_inverse=True)
+            votes, leads = np.zeros((2, len(members), len(self.classes)))
+            cells = group_of, np.array(outcome.predicted)
+            np.add.at(votes, cells, 1)
+            np.add.at(leads, cells, outcome.leads)
+            right.append(best(votes, leads) == self.y[members])  # a group's number is the position of one of its images
+        return float(np.concatenate(right).mean())
+
+    @property
+    def accuracy_without_duplicates(self) -> float | None:
+        is_copy = np.concatenate([np.isin(draw.test, each) for draw, each in zip(self.draws, self.copied, strict=True)])
+        return float(np.concatenate(self.hits)[~is_copy].mean()) if 0 < is_copy.sum() < len(is_copy) else None
+
+    def _recall(self, label: int) -> float | None:
+        tested = self.confusion[label].sum()
+        return float(self.confusion[label, label] / tested) if tested else None
+
+    def _leads_of_second(self) -> list[np.ndarray]:
+        return [np.where(outcome.predicted, outcome.leads, -outcome.leads) for outcome in self.outcomes]
+
+    @property
+    def n_features(self) -> int:
+        return self.pipeline.n_features
+
     @property
     def by_problem(self) -> dict[str, float]:
         """The accuracy on each problem, where a suite has several."""
@@ -102,7 +250,8 @@ class Result:
     @property
     def seconds(self) -> float:
         """Work on one core, counting in full what it shared with other rows."""
-        return self.describing_seconds + sum(outcome.seconds for outcome in self.outcomes)
+        describing = self.described.features.tables.seconds_for(self.pipeline.layouts)
+        return describing + sum(outcome.seconds for outcome in self.outcomes)
 
     def most_confused(self, count: int) -> list[tuple[Any, Any, int]]:
         """The true class, the predicted class and how often, for the commonest errors."""
@@ -116,16 +265,17 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` prints."""
-        scores = ("accuracy", "std", "balanced_accuracy", "n_train", "n_test", "n_features", "n_selected", "seconds")
         details = [
             {key: value for key, value in outcome.details.items() if np.isscalar(value)} for outcome in self.outcomes
         ]
         return {
-            **{name: getattr(self, name) for name in scores},
+            **{name: getattr(self, name) for name in SCORES},
+            "baselines": self.baselines,
             **self.specs,
             "seed": self.protocol.seed,
             "protocol": self.protocol.summary(self.draws),
             "train_per_class": self.protocol.train_per_class,
+            "metric": self.metric,
             "p_value": self.p_value,
             **self.facts,
             "accuracies": self.accuracies,

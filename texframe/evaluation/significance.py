@@ -7,27 +7,41 @@ import numpy as np
 from texframe.evaluation.result import Result
 
 LEVEL = 0.05
+SIZES = 32  # the groups' differences are rounded to so many sizes
 
 
 def mark_differences(results: Sequence[Result]) -> None:
-    """Set each result's p-value against the best, with Holm's correction for the number of rows."""
-    best = max(results, key=lambda result: result.accuracy)
+    """Set each result's p-value against the best, with Holm's correction.
+
+    The best was picked after the fact, so the correction is for every pair of rows, and not only for those tested.
+    """
+    best = max(results, key=lambda result: result.score)
     tested = [(paired_p_value(best, result), result) for result in results if result is not best]
-    highest = 0.0
+    highest, pairs = 0.0, len(results) * len(tested) // 2
     for rank, (p, result) in enumerate(sorted(tested, key=lambda pair: pair[0])):
-        result.p_value = highest = max(highest, min(1.0, p * (len(tested) - rank)))
+        result.p_value = highest = max(highest, min(1.0, p * (pairs - rank)))
 
 
 def paired_p_value(first: Result, second: Result) -> float:
-    """Two-sided, for results on the same draws."""
-    differences = np.subtract(first.accuracies, second.accuracies)
-    if len(differences) > 1 and not first.draws[0].problem:
-        # Nadeau and Bengio: draws from one dataset overlap, so more of them cannot shrink the error without limit.
-        return _t_test(differences, first.n_test / first.n_train)
-    p = _sign_test(first, second)
-    repeats = differences.reshape(first.protocol.repeats, -1).mean(axis=1)
-    # Repeats on a fixed test set must agree too.
-    return p if len(repeats) == 1 else max(p, _t_test(repeats, 0))
+    """Two-sided, for results on the same draws. The difference must hold over the images, and over the draws."""
+    groups, by_draw = first.described.features.groups, []
+    by_group = np.zeros(groups.max() + 1)
+    for ours, theirs in zip(first.credits(first.metric), second.credits(first.metric), strict=True):
+        gains = (ours.earned - theirs.earned) * ours.weights
+        np.add.at(by_group, groups[ours.images], gains)
+        by_draw.append(gains.sum() / ours.weights.sum())
+    # An AUC credits each pair to both its images, so its error is twice what independent images would give.
+    caution = 2.0 if first.metric == "auc" else 1.0
+    if first.draws[0].problem:
+        p, repeats = _sign_flip_test(by_group, caution), first.protocol.repeats
+        by_repeat = np.array([np.mean(part) for part in np.array_split(by_draw, min(repeats, len(by_draw)))])
+        return p if len(by_repeat) == 1 else max(p, _t_test(by_repeat, 0))
+    ratio = first.n_test / first.n_train
+    if len(by_draw) == 1:  # the training images are a sample too, and one draw cannot show how much they matter
+        return _sign_flip_test(by_group, caution * np.sqrt(1 + ratio))
+    # An image sways the result both as it is tested and as it is trained on, which up to doubles the variance.
+    # Draws overlap, so more of them cannot shrink the error without limit (Nadeau and Bengio).
+    return max(_sign_flip_test(by_group, caution * np.sqrt(2)), _t_test(np.array(by_draw), min(ratio, 1 / ratio)))
 
 
 def _t_test(differences: np.ndarray, overlap: float) -> float:
@@ -39,16 +53,33 @@ def _t_test(differences: np.ndarray, overlap: float) -> float:
     return float(2 * stdtr(len(differences) - 1, -abs(differences.mean()) / error))
 
 
-def _sign_test(first: Result, second: Result) -> float:
-    """McNemar's exact test, over the test images on which the two differ."""
-    from scipy.special import bdtr
+def _sign_flip_test(differences: np.ndarray, caution: float) -> float:
+    """The chance of so large a sum, over ``caution``, if each difference were as likely to have the other sign.
 
-    lead = np.zeros(len(first.y))
-    for draw, ours, theirs in zip(first.draws, first.hits, second.hits, strict=True):
-        lead[draw.test] += ours.astype(int) - theirs
-    wins, losses = np.count_nonzero(lead > 0), np.count_nonzero(lead < 0)
-    return min(1.0, float(2 * bdtr(min(wins, losses), wins + losses, 0.5)))
+    For differences of one size this is McNemar's exact test.
+    """
+    if (largest := np.abs(differences).max()) < 1e-12:
+        return 1.0
+    units = np.rint(differences / largest * SIZES).astype(int)
+    units //= np.gcd.reduce(units)
+    total = np.abs(units).sum()
+    # The sum of terms that are each +u or −u has the Fourier transform Π cos(u·ω).
+    angles = np.pi * np.fft.rfftfreq(total + 1)
+    spectrum = np.exp(-1j * total * angles)
+    for size, count in zip(*np.unique(np.abs(units), return_counts=True), strict=True):
+        spectrum *= np.cos(size * angles) ** count
+    chances, sums = np.fft.irfft(spectrum, total + 1), np.arange(-total, total + 1, 2)
+    return float(np.clip(chances[np.abs(sums) >= abs(units.sum()) / caution].sum(), 1e-15, 1))
 
 
 def verdict(result: Result) -> str:
     return "best" if result.p_value is None else "worse" if result.p_value < LEVEL else "within chance"
+
+
+def baseline_notes(result: Result) -> list[str]:
+    """Says so where the accuracy is not clearly above every baseline."""
+    rival = max(result.rivals.values())
+    if result.interval[0] > rival.accuracy:
+        return []
+    how = "no better" if result.accuracy <= rival.accuracy else "not clearly better"
+    return [f"an accuracy of {result.accuracy:.1%} is {how} than {rival.method}, which scores {rival.accuracy:.1%}"]

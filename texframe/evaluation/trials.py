@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.evaluation.draws import Draw
-from texframe.evaluation.result import Outcome
+from texframe.evaluation.outcome import Outcome
 from texframe.models.fitted import FittedPipeline
 from texframe.models.fitting import Fitting
 from texframe.models.labelled import LabelledFeatures
@@ -63,8 +63,13 @@ def run_trial(trial: Trial) -> dict[tuple[int, int], Outcome]:
         fitted, fit_seconds = fits[pipeline.classifier_key]
         for number, draw in trial.draws.items():
             started = perf_counter()
-            predicted = fitted.decide_images(pipeline, fitting.features.tables, draw.test)[0].tolist()
-            seconds = fit_seconds / len(trial.draws) + perf_counter() - started
-            details = reduction.details | fitted.chosen
-            outcomes[row, number] = Outcome(predicted, fitted.n_selected, selected, details, reduction.curve, seconds)
+            outcomes[row, number] = Outcome.of(
+                *fitted.decide_images(pipeline, fitting.features.tables, draw.test),
+                trial.features.y[draw.test],
+                n_selected=fitted.n_selected,
+                selected=selected,
+                details=reduction.details | fitted.chosen,
+                curve=reduction.curve,
+                seconds=fit_seconds / len(trial.draws) + perf_counter() - started,
+            )
     return outcomes

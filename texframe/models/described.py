@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +34,22 @@ class DescribedDataset:
     def copy_groups(self) -> np.ndarray:
         """Numbers that only copies share."""
         return linked_groups([None] * len(self.dataset), pairs=self.pairs.tolist())
+
+    @property
+    def group_names(self) -> list[Any]:
+        """For each image, a name for all that share its fold: their first given group, or else "#" and a number."""
+        groups = self.features.groups.tolist()
+        names = {group: f"#{number}" for number, group in enumerate(dict.fromkeys(groups))}
+        given = [(group, key) for group, key in zip(groups, self.dataset.group_keys(), strict=True) if key is not None]
+        names.update(reversed(given))
+        return [names[group] for group in groups]
+
+    @cached_property
+    def given_groups(self) -> np.ndarray | None:
+        """The dataset's own groups, numbered, if each has one label and some have several images."""
+        groups = linked_groups(self.dataset.group_keys())
+        count = len(np.unique(groups))
+        return groups if count < len(groups) and (self.features.y == self.features.y[groups]).all() else None
 
     @property
     def conflicts(self) -> np.ndarray:

@@ -33,7 +33,7 @@ def sample_of(study: Study, image: int, form: Form) -> Sample:
 def telling_patterns(study: Study, result: Result, count: int = 6) -> list[TellingPattern]:
     """Of the features that the first draw kept, those furthest above their level in every other class."""
     draw = result.draws[0]
-    (pipeline,), features = study.features.after_learning([study.pipeline_of(result)], draw.train, NO_IMAGES, draw.seed)
+    (pipeline,), features = study.features.after_learning([result.pipeline], draw.train, NO_IMAGES, draw.seed)
     layout, train = pipeline.deciding_layout, draw.train[:: -(-len(draw.train) // MAX_IMAGES)]
     vectors, y = pipeline.image_vectors(features.tables, train), features.y[train]
     labels = np.unique(y)

@@ -27,15 +27,17 @@ class Plot(NamedTuple):
 
 
 class Thumbnail(NamedTuple):
-    jpeg: bytes
-    path: str
-    true: object
-    said: object
+    """Pictures side by side, over a bold heading and a line for each."""
+
+    jpegs: list[bytes]
+    heading: str
+    lines: list[str]
 
 
 class Gallery(NamedTuple):
     title: str
     thumbnails: list[Thumbnail]
+    caption: str = ""
 
 
 Section = TextTable | Plot | Gallery

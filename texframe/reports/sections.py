@@ -11,7 +11,7 @@ from texframe.reports import drawings, figures, tables
 from texframe.reports.explanation import sample_of, telling_patterns
 from texframe.reports.page import Gallery, Plot, Section, Thumbnail
 
-MAX_THUMBNAILS = 28
+MAX_THUMBNAILS, MAX_COPIED_PIECES = 28, 9
 
 
 def of_result(study: Study, result: Result, title: str = "Result") -> list[Section]:
@@ -26,6 +26,12 @@ def of_result(study: Study, result: Result, title: str = "Result") -> list[Secti
         Plot("confusion", "Confusion matrix", figures.confusion_matrix(result), "Summed over all draws."),
         tables.class_scores(result),
     ]
+    if (roc := result.roc) and result.auc is not None and result.sensitivity is not None:
+        point = result.sensitivity, 1 - (result.specificity or 0)
+        figure = figures.roc_curve(roc, result.auc, *point, result.positive_class)
+        sections.append(Plot("roc", "ROC curve", figure, "The mean of the draws' curves." * (len(result.draws) > 1)))
+    if len(study.described.pairs):
+        sections.append(_copies(study, result))
     if result.accuracy < 1:
         sections += [tables.confusions(result, 10), _errors(study, result)]
     if fields := result.outcomes[0].curve:
@@ -54,14 +60,40 @@ def _errors(study: Study, result: Result) -> Gallery:
                 kinds.setdefault((result.y[image], said), {})[image] = None
     by_kind = [[(image, *kind) for image in kinds[kind]] for kind in sorted(kinds, key=lambda kind: -len(kinds[kind]))]
     errors, paths = [error for turn in zip_longest(*by_kind) for error in turn if error], study.dataset.paths
-    form = study.pipeline_of(result).deciding_layout.forms[-1]
     thumbnails = [
         Thumbnail(
-            drawings.thumbnail(sample_of(study, image, form).planes),
-            Path(paths[image]).name,
-            result.classes[true],
-            result.classes[said],
+            [_thumbnail(study, result, image)],
+            f"{result.classes[true]}, taken for {result.classes[said]}",
+            [Path(paths[image]).name],
         )
         for image, true, said in errors[:MAX_THUMBNAILS]
     ]
     return Gallery(f"Errors ({len(thumbnails)} of {len(errors):,})", thumbnails)
+
+
+def _copies(study: Study, result: Result) -> Gallery:
+    """A pair for each piece of surface: first those with different labels, then some from all over the data."""
+    described, paths, labels = study.described, study.dataset.paths, study.dataset.labels
+    piece_of = described.copy_groups
+    conflicts = {piece_of[pair[0]]: pair for pair in described.conflicts.tolist()}
+    others = [
+        *{piece_of[pair[0]]: pair for pair in described.pairs.tolist() if piece_of[pair[0]] not in conflicts}.values()
+    ]
+    shown = [*conflicts.values()][: max(MAX_COPIED_PIECES * 2 // 3, MAX_COPIED_PIECES - len(others))]
+    room = MAX_COPIED_PIECES - len(shown)
+    shown += others[:: max(1, len(others) // (room or 1))][:room]
+    thumbnails = [
+        Thumbnail(
+            [_thumbnail(study, result, image) for image in pair],
+            ("Different labels: " if piece_of[pair[0]] in conflicts else "")
+            + " and ".join(dict.fromkeys(str(labels[image]) for image in pair)),
+            [Path(paths[image]).name for image in pair],
+        )
+        for pair in shown
+    ]
+    title = f"Copies ({len(shown)} of {len(conflicts) + len(others):,} pieces of surface)"
+    return Gallery(title, thumbnails, "Each pair shows the same piece of surface, so its images share a fold.")
+
+
+def _thumbnail(study: Study, result: Result, image: int) -> bytes:
+    return drawings.thumbnail(sample_of(study, image, result.pipeline.deciding_layout.forms[-1]).planes)

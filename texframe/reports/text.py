@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from texframe.data.names import natural_key
+
 BIDI_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
@@ -13,6 +15,11 @@ class TextTable(NamedTuple):
     rows: Sequence[Sequence[str]]
     numeric_from: int = 99  # the first column that is aligned to the right
     caption: str = ""
+
+
+def display_order(classes: Sequence[object]) -> list[int]:
+    """The classes' positions, with numbered ones sorted as numbers."""
+    return sorted(range(len(classes)), key=lambda at: natural_key(classes[at]))
 
 
 def printable(text: object) -> str:

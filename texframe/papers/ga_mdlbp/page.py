@@ -19,7 +19,7 @@ def sections(reproduction: Reproduction) -> list[Section]:
         tables.paper_table(reproduction),
         Plot("features", "Accuracy against features (their figure 4)", curve),
     ]
-    operator = study.pipeline_of(unselected).operator
+    operator = unselected.pipeline.operator
     title = f"The {len(reproduction.common_bins)} bins that all two-radius rows choose (their figure 6)"
     if patterns := {operator.feature_names[code]: operator.feature_pattern(code) for code in reproduction.common_bins}:
         found.append(Plot("bins", title, drawings.pattern_grid(patterns), drawings.KEY))
