@@ -220,3 +220,13 @@ def test_features_need_a_learning_operator_to_be_fitted(textures):
 def test_a_small_image_is_told_the_size_that_all_members_need():
     with pytest.raises(InputError, match="needs 17×17"):
         extract([noise(5, 5)], "mdlbp:radii=1,3+clbp+mrelbp")
+
+
+def test_a_batch_has_no_more_samples_than_its_operator_allows():
+    class InThrees(CellColours):
+        batch_samples = 3
+
+    images = list(np.random.default_rng(0).integers(0, 256, (8, 12, 12, 3), np.uint8))
+    features = texframe.extract(images, InThrees(), n_jobs=1)
+    assert CALLS == [3, 3, 2]
+    assert np.allclose(features, texframe.extract(images, CellColours()))

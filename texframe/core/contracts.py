@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -60,6 +61,8 @@ class Operator(Component):
         True supports opponent colour: a grey sample may have a second plane, which holds the centre pixels.
     batch_pixels : int
         The most pixels to give it at once. At 0, it gets one sample at a time.
+    batch_samples : int
+        The most samples to give it at once, however small they are.
     histogram_bins : sequence of int
         If its features are counts, the length of each histogram. Counts are normalised, and other features scaled.
     is_slow : bool
@@ -74,6 +77,7 @@ class Operator(Component):
     takes: Literal["grey", "rgb"] = "grey"
     takes_centre = False
     batch_pixels: Any = 0
+    batch_samples: Any = sys.maxsize
     histogram_bins: Any = ()
     is_slow = False
     least_side: Any = 1

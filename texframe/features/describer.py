@@ -122,7 +122,7 @@ class Describer:
     def _run_job(self, batch: FeatureTables, start: int, samples: list[Sample], job: list[_Destination]) -> None:
         block, tables = job[0].block, [batch[destination.layout] for destination in job]
         pixels = block.member.batch_pixels if samples[0].mask is None else 0  # turned copies have masks
-        together = max(1, pixels // samples[0].planes[0].size)
+        together = max(1, min(pixels // samples[0].planes[0].size, block.member.batch_samples))
         for first in range(0, len(samples), together):
             inputs = block.inputs(samples[first : first + together])
             rows = slice(start + first, start + first + len(inputs))
