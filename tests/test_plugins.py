@@ -25,7 +25,7 @@ IMAGE = np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)
 BUILT_IN = [
     (entry.kind, entry.name)
     for entry in texframe.get_registry().entries()
-    if entry.package.startswith("texframe ") and entry.kind in STEPS
+    if entry.package.startswith("texframe ") and entry.kind in STEPS and entry.name != "neural"  # has its own tests
 ]
 
 

@@ -1,0 +1,14 @@
+"""Pretrained networks as operators. PyTorch is imported only when a network first runs."""
+
+from texframe import hookimpl
+from texframe.hookspecs import Entries
+
+
+@hookimpl
+def texframe_operators() -> Entries:
+    return {"neural": (f"{__name__}.operator:Neural", "The layers of a pretrained network; needs the neural extra")}
+
+
+@hookimpl
+def texframe_recipes() -> Entries:
+    return {"neural": (f"{__name__}.recipes:NEURAL", "A pretrained network and LDA; needs the neural extra")}

@@ -1,0 +1,5 @@
+"""The named recipes."""
+
+from texframe import Recipe
+
+NEURAL = Recipe("neural", classifier="lda")
