@@ -2,6 +2,8 @@
 
 Blobs move with the surface, so a shifted copy has the same codes. A code is the signs of 8 × 8 cosine coefficients.
 Mirroring x negates those of odd order in x, and swapping the axes transposes them: no patch needs to be turned.
+
+A few large windows at fixed places get codes too. They find unshifted copies in which only coarse detail survived.
 """
 
 from libc.math cimport M_PI, cos, fabs
@@ -23,12 +25,17 @@ cdef enum:
     BORDER = 4  # of zeros, for patches that reach further
     PADDED = SIDE + 2 * BORDER
     STRENGTHS = 256  # the blur multiplies by 256, so a blob's height over 128 is below this
+    WINDOW = 48  # the side of a fixed window
+    WINDOWS = 3  # along each axis
+    WINDOW_STEP = (SIDE - WINDOW) // (WINDOWS - 1)
     # The coefficients (row, column) of orders (2, 3) and (3, 2) change like a vector's x and y: they point a direction.
     POINTER_X = 1 * ORDERS + 2
     POINTER_Y = 2 * ORDERS + 1
 
 cdef float BASIS[PHASES][ORDERS * PATCH]
 cdef float BASIS_TRANSPOSED[PHASES][PATCH * ORDERS]
+cdef float WINDOW_BASIS[ORDERS * WINDOW]
+cdef float WINDOW_BASIS_TRANSPOSED[WINDOW * ORDERS]
 # In each orientation, bit b is the sign of SIGN[b] × coefficient SOURCE[b].
 cdef int SOURCE[8][BITS]
 cdef float SIGN[8][BITS]
@@ -44,6 +51,12 @@ cdef fill_tables():
                 BASIS[phase][order * PATCH + x] = BASIS_TRANSPOSED[phase][x * ORDERS + order] = (
                     min(PATCH // 2 - fabs(offset), 1.0) * cos(M_PI * (order + 1) * (offset / window + 0.5))
                 )
+    # The detail lacks a window's two lowest orders. Skipping two keeps odd orders odd, so mirroring acts alike.
+    for order in range(ORDERS):
+        for x in range(WINDOW):
+            WINDOW_BASIS[order * WINDOW + x] = WINDOW_BASIS_TRANSPOSED[x * ORDERS + order] = cos(
+                M_PI * (order + 3) * (x + 0.5) / WINDOW
+            )
     # Coarse coefficients survive most, so they come first, in the key. The pointer's own are always positive.
     ranked = sorted([
         (bit in (POINTER_X, POINTER_Y), (bit // ORDERS + 1) ** 2 + (bit % ORDERS + 1) ** 2, bit) for bit in range(BITS)
@@ -95,8 +108,25 @@ cdef void write_view(View* view, const float* coefficients, int orientation) noe
     view.code, view.orientation = code, orientation
 
 
-cdef void describe(View* views, const float* padded, const float* blurred, int at) noexcept nogil:
-    """Write two views of the blob at ``at``: its standard orientation, and the one that noise could make it."""
+cdef void add_landmark(Signature* signature, const float* coefficients, int x, int y) noexcept nogil:
+    """Add two views: the standard orientation, and the one that noise would most likely make the standard."""
+    cdef View* views = &signature.views[signature.view_count]
+    # The standard orientation turns the pointer to between 0° and 45°. The second crosses the nearer of those limits.
+    cdef float along = coefficients[POINTER_X], down = coefficients[POINTER_Y]
+    if along == 0 and down == 0:
+        return
+    cdef bint swap = fabsf(down) > fabsf(along)
+    cdef int standard = MIRROR_X * (along < 0) + MIRROR_Y * (down < 0) + SWAP * swap, change = SWAP
+    if min(fabsf(along), fabsf(down)) < <float> 0.41421 * max(fabsf(along), fabsf(down)):  # tan 22.5°
+        change = MIRROR_X if swap else MIRROR_Y
+    write_view(&views[0], coefficients, standard)
+    write_view(&views[1], coefficients, standard ^ change)
+    views[0].x = views[1].x = x
+    views[0].y = views[1].y = y
+    signature.view_count += 2
+
+
+cdef void add_blob(Signature* signature, const float* padded, const float* blurred, int at) noexcept nogil:
     cdef float half[ORDERS * PATCH]
     cdef float coefficients[BITS]
     cdef int x = at % PADDED * PHASES + peak_phases(blurred + at, 1)
@@ -104,17 +134,20 @@ cdef void describe(View* views, const float* padded, const float* blurred, int a
     cdef const float* patch = padded + (y // PHASES - PATCH // 2 + 1) * PADDED + x // PHASES - PATCH // 2 + 1
     multiply(half, BASIS[y % PHASES], patch, ORDERS, PATCH, PATCH, PADDED)
     multiply(coefficients, half, BASIS_TRANSPOSED[x % PHASES], ORDERS, PATCH, ORDERS, ORDERS)
+    x, y = x - BORDER * PHASES, y - BORDER * PHASES
+    add_landmark(signature, coefficients, x * SUBPIXELS // PHASES, y * SUBPIXELS // PHASES)
 
-    # The standard orientation turns the pointer to between 0° and 45°. The second crosses the nearer of those limits.
-    cdef float along = coefficients[POINTER_X], down = coefficients[POINTER_Y]
-    cdef bint swap = fabsf(down) > fabsf(along)
-    cdef int standard = MIRROR_X * (along < 0) + MIRROR_Y * (down < 0) + SWAP * swap, change = SWAP
-    if min(fabsf(along), fabsf(down)) < <float> 0.41421 * max(fabsf(along), fabsf(down)):  # tan 22.5°
-        change = MIRROR_X if swap else MIRROR_Y
-    write_view(&views[0], coefficients, standard)
-    write_view(&views[1], coefficients, standard ^ change)
-    views[0].x = views[1].x = (x - BORDER * PHASES) * SUBPIXELS // PHASES
-    views[0].y = views[1].y = (y - BORDER * PHASES) * SUBPIXELS // PHASES
+
+cdef void add_windows(Signature* signature, const float* padded) noexcept nogil:
+    cdef float half[ORDERS * WINDOW]
+    cdef float coefficients[BITS]
+    cdef int row, column, x, y, centre = (WINDOW - 1) * SUBPIXELS // 2
+    for row in range(WINDOWS):
+        for column in range(WINDOWS):
+            x, y = column * WINDOW_STEP, row * WINDOW_STEP
+            multiply(half, WINDOW_BASIS, padded + (BORDER + y) * PADDED + BORDER + x, ORDERS, WINDOW, WINDOW, PADDED)
+            multiply(coefficients, half, WINDOW_BASIS_TRANSPOSED, ORDERS, WINDOW, ORDERS, ORDERS)
+            add_landmark(signature, coefficients, x * SUBPIXELS + centre, y * SUBPIXELS + centre)
 
 
 cdef int find_blobs(int* places, uint8_t* strengths, const float* blurred) noexcept nogil:
@@ -139,11 +172,12 @@ cdef int find_blobs(int* places, uint8_t* strengths, const float* blurred) noexc
     return count
 
 
-cdef void describe_strongest(Signature* signature, const float* padded, const float* blurred) noexcept nogil:
+cdef void add_strongest_blobs(Signature* signature, const float* padded, const float* blurred) noexcept nogil:
     cdef int places[AREA]
     cdef uint8_t strengths[AREA]
     cdef int histogram[STRENGTHS]
-    cdef int at, count = find_blobs(places, strengths, blurred), weakest = STRENGTHS - 1, room = MOST_VIEWS // 2
+    cdef int at, count = find_blobs(places, strengths, blurred), weakest = STRENGTHS - 1
+    cdef int room = (MOST_VIEWS - signature.view_count) // 2
     memset(histogram, 0, sizeof(histogram))
     for at in range(count):
         histogram[strengths[at]] += 1
@@ -151,12 +185,10 @@ cdef void describe_strongest(Signature* signature, const float* padded, const fl
     while weakest > 0 and histogram[weakest] <= room:
         room -= histogram[weakest]
         weakest -= 1
-    signature.view_count = 0
     for at in range(count):
         if strengths[at] > weakest or (strengths[at] == weakest and room > 0):
             room -= strengths[at] == weakest
-            describe(&signature.views[signature.view_count], padded, blurred, places[at])
-            signature.view_count += 2
+            add_blob(signature, padded, blurred, places[at])
 
 
 def write_landmarks(uint8_t[::1] row):
@@ -175,4 +207,6 @@ def write_landmarks(uint8_t[::1] row):
             across[at] = binomial(padded + at, 1)
         for at in range(BORDER * PADDED, (BORDER + SIDE) * PADDED):
             blurred[at] = binomial(across + at, PADDED)
-        describe_strongest(signature, padded, blurred)
+        signature.view_count = 0
+        add_windows(signature, padded)
+        add_strongest_blobs(signature, padded, blurred)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from texframe.data.duplicates import kernels
-from texframe.data.duplicates.signatures import DETAIL_UNIT, SIDE
+from texframe.data.duplicates.signatures import DETAIL_UNIT, SIDE, detail_of
 
 UNALIGNED = -1.0
 REFUSED = 0.0
+LEAST_CORRELATION = 0.6
 
 LEAST_OVERLAP = 0.4
 QUARTER_TURNS = 5, 6  # the orientations that mirror one axis and swap the two
@@ -22,16 +23,22 @@ CLOSE_MATCH = 0.9
 PEAK_REACH = 3
 LEAST_LEAD = 2.5
 
+IN_PLACE = 16  # the largest shift that counts as none, in quarters of a thumbnail's pixel
+COARSE_COSINES = np.cos(np.pi * np.outer(np.arange(2, 18), np.arange(SIDE) + 0.5) / SIDE)
+LEAST_COARSE_CORRELATION = 0.8
+
 
 def proven_correlations(signatures: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """For each candidate, how its images correlate once aligned: `UNALIGNED`, or `REFUSED` if that proves nothing."""
+    """For each candidate, how its images correlate once aligned: `UNALIGNED`, or `REFUSED` if that proves nothing.
+
+    A copy reaches `LEAST_CORRELATION`. One that only its coarse detail proves gets just that.
+    """
     outcomes = np.full(len(candidates), UNALIGNED)
     aligned, layers, shares = kernels.alignment.overlay(signatures, candidates)
     outcomes[aligned] = REFUSED
     enough = _overlaps_enough(shares, candidates[aligned, 2])
     for at, pair, share in zip(aligned[enough], layers[enough].astype(np.float32), shares[enough], strict=True):
-        own, other = pair
-        blocks = _block_sums(np.stack([own * other, own * own, other * other]))
+        blocks = _block_sums(pair, BLOCK)
         product, own_power, other_power = blocks.sum(axis=(1, 2))
         norm = np.sqrt(own_power * other_power)
         correlation = product / norm
@@ -39,7 +46,32 @@ def proven_correlations(signatures: np.ndarray, candidates: np.ndarray) -> np.nd
         least_area = SMALL_AREA if min(correlation, share.prod()) >= CLOSE_MATCH else LEAST_AREA
         if _agrees_throughout(blocks, least_area) and _leads(correlation, _runner_up(pair, share) / norm):
             outcomes[at] = correlation
+    for at in np.flatnonzero(in_place(candidates) & (outcomes < LEAST_CORRELATION)):
+        if _coarse_detail_matches(signatures, *candidates[at, :3]):
+            outcomes[at] = LEAST_CORRELATION
     return outcomes
+
+
+def in_place(candidates: np.ndarray) -> np.ndarray:
+    """Marks the candidates that need hardly any shift."""
+    return np.abs(candidates[..., 3:5] - candidates[..., 5:7]).max(axis=-1) <= IN_PLACE
+
+
+def _coarse_detail_matches(signatures: np.ndarray, image: int, other: int, orientation: int) -> bool:
+    """A second chance for smooth, faint or small images, in which compression replaces the fine detail.
+
+    Coarse detail is less evidence, so it must match more closely, in place, and in all but two of 16 parts.
+    """
+    turned = detail_of(signatures[other])[:: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
+    details = np.stack([detail_of(signatures[image]), turned.T if orientation & 4 else turned])
+    own, theirs = spectra = COARSE_COSINES @ details @ COARSE_COSINES.T
+    if (own * theirs).sum() <= LEAST_COARSE_CORRELATION * np.sqrt((own * own).sum() * (theirs * theirs).sum()):
+        return False
+    pair = (COARSE_COSINES.T @ spectra @ COARSE_COSINES) * (details != 0)
+    product, own_power, other_power = _block_sums(pair, SIDE // 4)
+    norm = np.sqrt(own_power.sum() * other_power.sum())
+    disagreeing = np.count_nonzero(product <= 0.5 * np.sqrt(own_power * other_power))
+    return disagreeing <= 2 and _leads(min(product.sum() / norm, CLOSE_MATCH), _runner_up(pair, np.ones(2)) / norm)
 
 
 def _overlaps_enough(shares: np.ndarray, orientations: np.ndarray) -> np.ndarray:
@@ -51,8 +83,10 @@ def _overlaps_enough(shares: np.ndarray, orientations: np.ndarray) -> np.ndarray
     return (shares.prod(axis=1) >= LEAST_OVERLAP) & ~too_far
 
 
-def _block_sums(planes: np.ndarray) -> np.ndarray:
-    return planes.reshape(-1, SIDE // BLOCK, BLOCK, SIDE // BLOCK, BLOCK).sum(axis=2, dtype=float).sum(axis=3)
+def _block_sums(pair: np.ndarray, block: int) -> np.ndarray:
+    """For each square block: the sum of the two images' products, and the sum of each one's squares."""
+    terms = pair[[0, 0, 1]] * pair[[1, 0, 1]]
+    return terms.reshape(3, SIDE // block, block, SIDE // block, block).sum(axis=2, dtype=float).sum(axis=3)
 
 
 def _agrees_throughout(blocks: np.ndarray, least_area: float) -> bool:

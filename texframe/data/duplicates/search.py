@@ -5,15 +5,13 @@ from functools import partial
 import numpy as np
 
 from texframe.data.duplicates import kernels
-from texframe.data.duplicates.proof import UNALIGNED, proven_correlations
+from texframe.data.duplicates.proof import LEAST_CORRELATION, UNALIGNED, in_place, proven_correlations
 from texframe.data.duplicates.signatures import SIGNATURE_BYTES
 from texframe.runtime.threads import parallel_map
 
 TASK_SIZE = 128
-LEAST_CORRELATION = 0.6
 LEAST_CORRELATION_IN_A_CROWD = 0.85
 CROWD_SIZES = 16, 100  # a crowd is a group of over a tenth of the images, within these limits
-IN_PLACE = 16  # the largest shift, in quarters of a thumbnail's pixel
 MOST_REFUSALS = 3  # of one image's candidates that lined up; its weaker ones would fare no better
 
 
@@ -37,7 +35,8 @@ def find_copies(signatures: np.ndarray, among: np.ndarray | None = None) -> np.n
     if (suspect := _in_crowd(candidates, correlations, groups)).any():
         least[suspect] = LEAST_CORRELATION_IN_A_CROWD
         pairs, _ = _join(signatures, candidates, correlations, least)
-    return np.unique(np.sort(pairs, axis=1), axis=0).astype(np.intp)
+    pairs = np.sort(pairs, axis=1).astype(np.intp)
+    return pairs[np.lexsort(pairs.T[::-1])]
 
 
 def _join(
@@ -79,10 +78,10 @@ def _in_crowd(candidates: np.ndarray, correlations: np.ndarray, groups: np.ndarr
     What such a crowd shares in part is more likely the camera, a fixture or a printed pattern than the surface.
     """
     largest = np.clip(len(groups) // 10, *CROWD_SIZES)
-    in_place = np.abs(candidates[..., 3:5] - candidates[..., 5:7]).max(axis=-1) <= IN_PLACE
-    lined_up = _merged(groups, candidates[in_place & (correlations > UNALIGNED), :2])
+    unshifted = in_place(candidates)
+    lined_up = _merged(groups, candidates[unshifted & (correlations > UNALIGNED), :2])
     joined, fixed = ((np.bincount(labels)[labels] > largest)[candidates[..., 0]] for labels in (groups, lined_up))
-    return joined | (fixed & in_place)
+    return joined | (fixed & unshifted)
 
 
 def _merged(groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -23,6 +23,11 @@ def signature(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     return row
 
 
+def detail_of(row: np.ndarray) -> np.ndarray:
+    """The whitened thumbnail with which a signature starts."""
+    return row[: SIDE * SIDE].view(np.int8).reshape(SIDE, SIDE)
+
+
 def thumbnail(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     """The image stretched to a square, indexed [x, y]: weighted means of valid pixels, and NaN where there are none."""
     if valid is None:
