@@ -199,6 +199,26 @@ def test_a_few_lookalikes_stay_apart_without_a_crowd(kind, rng):
     assert find_copies(signatures_of(LOOKALIKES[kind](rng) for _ in range(10))).tolist() == []
 
 
+@pytest.mark.parametrize(("side", "grain"), [(128, 6), (64, 3), (32, 1.5)])
+def test_smooth_and_small_copies_survive_compression(side, grain, rng):
+    images = [grey(128 + 35 * field(rng, grain, (side, side))) for _ in range(8)]
+    pairs = [(image, jpeg(turned(image, at), 80)) for at, image in enumerate(images)]
+    assert find_copies(signatures_of(image for pair in pairs for image in pair)).tolist() == neighbours(8)
+
+
+def test_noisy_tiles_that_overlap_form_one_group_for_each_sheet(rng):
+    sheets = [surface(rng, (240, 240)) for _ in range(3)]
+    corners = [(y, x) for y in range(0, 161, 40) for x in range(0, 161, 40)]
+    tiles = [noisy(sheet[y : y + 80, x : x + 80], rng, 12) for sheet in sheets for y, x in corners]
+    assert grouped(tiles).tolist() == np.repeat(range(3), len(corners)).tolist()
+
+
+def test_parts_with_one_print_at_any_place_stay_apart(rng):
+    sheet = field(rng, shape=(168, 168))
+    prints = [sheet[y : y + 128, x : x + 128] for y, x in rng.integers(40, size=(40, 2))]
+    assert find_copies(signatures_of(1.5 * printed + field(rng) for printed in prints)).tolist() == []
+
+
 def test_the_synthetic_textures_stay_apart():
     assert find_copies(signatures_of(texframe.load_dataset().images)).tolist() == []
 

@@ -89,7 +89,8 @@ cdef inline int peak_phases(const float* at, int stride) noexcept nogil:
 
 cdef void write_view(View* view, const float* coefficients, int orientation) noexcept nogil:
     cdef float turned[BITS]
-    cdef int32_t order[KEY_BITS]
+    cdef int32_t sizes[KEY_BITS]
+    cdef int32_t ranks[KEY_BITS]
     cdef uint8_t ranked[KEY_BITS]
     cdef uint64_t code = 0
     cdef int bit, other, rank
@@ -97,12 +98,12 @@ cdef void write_view(View* view, const float* coefficients, int orientation) noe
         turned[bit] = SIGN[orientation][bit] * coefficients[SOURCE[orientation][bit]]
         code |= <uint64_t> (turned[bit] > 0) << bit
     for bit in range(KEY_BITS):
-        order[bit] = <int32_t> fabsf(turned[bit]) * KEY_BITS + bit  # no two are equal
+        sizes[bit], ranks[bit] = <int32_t> fabsf(turned[bit]) * KEY_BITS + bit, 0  # no two sizes are equal
+    for other in range(KEY_BITS):
+        for bit in range(KEY_BITS):
+            ranks[bit] += sizes[other] < sizes[bit]
     for bit in range(KEY_BITS):
-        rank = 0
-        for other in range(KEY_BITS):
-            rank += order[other] < order[bit]
-        ranked[rank] = bit
+        ranked[ranks[bit]] = bit
     for rank in range(WEAK_BITS):
         view.weakest[rank] = ranked[rank]
     view.code, view.orientation = code, orientation

@@ -10,8 +10,8 @@ from texframe.data.duplicates.signatures import SIGNATURE_BYTES
 from texframe.runtime.threads import parallel_map
 
 TASK_SIZE = 128
-LEAST_CORRELATION_IN_A_CROWD = 0.85
-CROWD_SIZES = 16, 100  # a crowd is a group of over a tenth of the images, within these limits
+STRICT_CORRELATION = 0.85
+CROWD_SIZES = 16, 200  # a crowd is over a fifth of the images, within these limits
 MOST_REFUSALS = 3  # of one image's candidates that lined up; its weaker ones would fare no better
 
 
@@ -32,8 +32,8 @@ def find_copies(signatures: np.ndarray, among: np.ndarray | None = None) -> np.n
     correlations = np.full(candidates.shape[:2], np.nan)
     least = np.full(correlations.shape, LEAST_CORRELATION)
     pairs, groups = _join(signatures, candidates, correlations, least)
-    if (suspect := _in_crowd(candidates, correlations, groups)).any():
-        least[suspect] = LEAST_CORRELATION_IN_A_CROWD
+    if (suspect := _too_common(candidates, correlations, groups)).any():
+        least[suspect] = STRICT_CORRELATION
         pairs, _ = _join(signatures, candidates, correlations, least)
     pairs = np.sort(pairs, axis=1).astype(np.intp)
     return pairs[np.lexsort(pairs.T[::-1])]
@@ -72,16 +72,17 @@ def _candidates(signatures: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.concatenate(list(parts))
 
 
-def _in_crowd(candidates: np.ndarray, correlations: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Marks the candidates within a very large group, or among very many images that line up without a shift.
+def _too_common(candidates: np.ndarray, correlations: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Marks the candidates whose likeness is too common to be trusted at the usual correlation.
 
-    What such a crowd shares in part is more likely the camera, a fixture or a printed pattern than the surface.
+    A crowd of images that line up without a shift, however weakly, probably shares a camera or a fixture. And a group
+    of most of the images probably shares a printed pattern.
     """
-    largest = np.clip(len(groups) // 10, *CROWD_SIZES)
-    unshifted = in_place(candidates)
-    lined_up = _merged(groups, candidates[unshifted & (correlations > UNALIGNED), :2])
-    joined, fixed = ((np.bincount(labels)[labels] > largest)[candidates[..., 0]] for labels in (groups, lined_up))
-    return joined | (fixed & unshifted)
+    count, image, unshifted = len(groups), candidates[..., 0], in_place(candidates)
+    lined_up = _merged(np.arange(count), candidates[unshifted & (correlations > UNALIGNED), :2])
+    in_crowd = np.bincount(lined_up)[lined_up] > np.clip(count // 5, *CROWD_SIZES)
+    in_majority = np.bincount(groups)[groups] > max(count // 2, CROWD_SIZES[0])
+    return (in_crowd[image] & unshifted) | in_majority[image]
 
 
 def _merged(groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:
