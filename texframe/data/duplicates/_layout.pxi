@@ -1,4 +1,4 @@
-# What a signature holds, and the matrix product that several kernels build on.
+# What the kernels share: the layout of signatures and candidates, and a matrix product.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 

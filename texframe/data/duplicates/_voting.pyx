@@ -7,6 +7,8 @@ from libc.string cimport memset
 
 include "_layout.pxi"
 
+ORIENTATION_BITS = MIRROR_X, MIRROR_Y, SWAP
+
 cdef extern from *:
     """
     #if defined(__GNUC__)

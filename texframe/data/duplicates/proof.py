@@ -5,27 +5,29 @@ import numpy as np
 from texframe.data.duplicates import kernels
 from texframe.data.duplicates.signatures import DETAIL_UNIT, SIDE, detail_of
 
+# Outcomes below any correlation that counts.
 UNALIGNED = -1.0
 REFUSED = 0.0
-LEAST_CORRELATION = 0.6
 
-LEAST_OVERLAP = 0.4
-QUARTER_TURNS = 5, 6  # the orientations that mirror one axis and swap the two
-MOST_TURNED_SHIFT = 0.515  # half an image, and the fit's error
-
-BLOCK = 8
-AGREEING = 0.35  # a block's correlation; about twice the deviation that chance gives
-LEAST_AGREEMENT = 0.7  # of the textured area
-LEAST_AREA = 0.18  # of the image
-SMALL_AREA = 0.08
+LEAST_CORRELATION = 0.6  # two images that share as much detail as they have of their own reach 0.5
 CLOSE_MATCH = 0.9
 
-PEAK_REACH = 3
+MIRROR_X, MIRROR_Y, SWAP = kernels.voting.ORIENTATION_BITS
+LEAST_OVERLAP = 0.4
+MOST_TURNED_SHIFT = 0.515  # half an image, and the fit's error
+IN_PLACE = 16  # the largest shift that counts as none, in quarters of a thumbnail's pixel
+
+BLOCK = 8
+AGREEING = 0.35  # a block's correlation: twice the deviation that chance gives
+LEAST_AGREEMENT = 0.7  # of the textured area
+LEAST_AREA, SMALL_AREA = 0.18, 0.08  # of the image
+
+PEAK_REACH = 3  # pixels within which a shift is the same match
 LEAST_LEAD = 2.5
 
-IN_PLACE = 16  # the largest shift that counts as none, in quarters of a thumbnail's pixel
-COARSE_COSINES = np.cos(np.pi * np.outer(np.arange(2, 18), np.arange(SIDE) + 0.5) / SIDE)
+COARSE_COSINES = np.cos(np.pi * np.outer(np.arange(2, 18), np.arange(SIDE) + 0.5) / SIDE)  # the detail's lowest 16
 LEAST_COARSE_CORRELATION = 0.8
+COARSE_AGREEING = 0.5
 
 
 def proven_correlations(signatures: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -62,24 +64,27 @@ def _coarse_detail_matches(signatures: np.ndarray, image: int, other: int, orien
 
     Coarse detail is less evidence, so it must match more closely, in place, and in all but two of 16 parts.
     """
-    turned = detail_of(signatures[other])[:: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
-    details = np.stack([detail_of(signatures[image]), turned.T if orientation & 4 else turned])
+    mirrored = detail_of(signatures[other])[
+        :: -1 if orientation & MIRROR_Y else 1, :: -1 if orientation & MIRROR_X else 1
+    ]
+    details = np.stack([detail_of(signatures[image]), mirrored.T if orientation & SWAP else mirrored])
     own, theirs = spectra = COARSE_COSINES @ details @ COARSE_COSINES.T
     if (own * theirs).sum() <= LEAST_COARSE_CORRELATION * np.sqrt((own * own).sum() * (theirs * theirs).sum()):
         return False
     pair = (COARSE_COSINES.T @ spectra @ COARSE_COSINES) * (details != 0)
     product, own_power, other_power = _block_sums(pair, SIDE // 4)
     norm = np.sqrt(own_power.sum() * other_power.sum())
-    disagreeing = np.count_nonzero(product <= 0.5 * np.sqrt(own_power * other_power))
+    disagreeing = np.count_nonzero(product <= COARSE_AGREEING * np.sqrt(own_power * other_power))
     return disagreeing <= 2 and _leads(min(product.sum() / norm, CLOSE_MATCH), _runner_up(pair, np.ones(2)) / norm)
 
 
 def _overlaps_enough(shares: np.ndarray, orientations: np.ndarray) -> np.ndarray:
     """A quarter-turned image may be shifted by half its size at most, summed over both axes.
 
-    Tiles cut from a sample photographed at several angles, as in Outex, overlap a little less, and stay apart.
+    Tiles cut from a sample photographed at several angles, as in Outex, show the same surface at slightly larger
+    shifts, and are meant to stay apart.
     """
-    too_far = np.isin(orientations, QUARTER_TURNS) & ((1 - shares).sum(axis=1) > MOST_TURNED_SHIFT)
+    too_far = np.isin(orientations, [SWAP | MIRROR_X, SWAP | MIRROR_Y]) & ((1 - shares).sum(axis=1) > MOST_TURNED_SHIFT)
     return (shares.prod(axis=1) >= LEAST_OVERLAP) & ~too_far
 
 
@@ -95,9 +100,9 @@ def _agrees_throughout(blocks: np.ndarray, least_area: float) -> bool:
     Detail has even contrast, so a block's power measures how much of it is textured.
     """
     product, own_power, other_power = blocks
-    textured = np.sqrt(own_power * other_power) / (DETAIL_UNIT * SIDE) ** 2
-    agreeing = textured[product > AGREEING * np.sqrt(own_power * other_power)].sum()
-    return bool(agreeing >= max(LEAST_AGREEMENT * textured.sum(), least_area))
+    power, whole_image = np.sqrt(own_power * other_power), (DETAIL_UNIT * SIDE) ** 2
+    agreeing = power[product > AGREEING * power].sum()
+    return bool(agreeing >= max(LEAST_AGREEMENT * power.sum(), least_area * whole_image))
 
 
 def _runner_up(pair: np.ndarray, share: np.ndarray) -> float:
@@ -108,6 +113,7 @@ def _runner_up(pair: np.ndarray, share: np.ndarray) -> float:
     distance = np.abs(np.fft.fftfreq(size, 1 / size))
     kept = np.outer(*(1 - distance / (SIDE * share[:, None])).clip(0))
     elsewhere = np.maximum.outer(distance, distance)
+    # The scaling is limited, since it would also raise the noise of small overlaps.
     return float((products / np.maximum(kept, 0.6))[(elsewhere > PEAK_REACH) & (elsewhere <= SIDE // 2)].max())
 
 
