@@ -29,8 +29,8 @@ class Architecture(NamedTuple):
 
     @property
     def default_layers(self) -> tuple[int, ...]:
-        """The end of each quarter: early layers hold the grain, and late ones the material."""
-        return tuple(sorted({-(-self.depth * quarter // 4) for quarter in (1, 2, 3, 4)}))
+        """Middle layers hold the grain, and late ones the material. The first add little but lighting and pose."""
+        return tuple(sorted({-(-self.depth * quarter // 4) for quarter in (2, 3, 4)}))
 
 
 def read_architecture(config_file: Path, name: str) -> Architecture:

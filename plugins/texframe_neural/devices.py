@@ -21,7 +21,7 @@ def choose_dtype(wanted: str, device: torch.device) -> torch.dtype:
     """A processor without instructions for bfloat16 emulates it slowly, and a GPU is fast enough without it."""
     if wanted != "auto":
         return getattr(torch, wanted)
-    is_native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    is_native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if is_native else torch.float32
 
 

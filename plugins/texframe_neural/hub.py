@@ -25,7 +25,9 @@ def hub_folder(name: str, revision: str | None) -> Path:
             try_to_load_from_cache(name, file, revision=revision) for file in (CONFIG, PREPROCESSING, WEIGHTS)
         )
         # For a file that the hub is known to lack, the cache holds a marker, which is neither a path nor None.
-        if isinstance(config, str) and isinstance(weights, str) and preprocessing is not None:
+        # The pinned models have the default standardisation, so a cache that others filled may lack that file.
+        is_settled = preprocessing is not None or revision in PINNED_REVISIONS.values()
+        if isinstance(config, str) and isinstance(weights, str) and is_settled:
             return Path(weights).parent
         return _download(name, revision)
     except InputError:
@@ -59,8 +61,9 @@ def _explain(error: Exception, name: str, revision: str) -> str:
         return f"{name} has no revision {revision}"
     if isinstance(error, errors.RemoteEntryNotFoundError):
         return f"{name} needs a {CONFIG} and a {WEIGHTS} on the hub; weights in other formats are not loaded"
-    cause = str(error).strip().partition("\n")[0][:100] or type(error).__name__
+    is_offline = isinstance(error, errors.OfflineModeIsEnabled)
+    cause = "offline mode is on" if is_offline else str(error).strip().partition("\n")[0] or type(error).__name__
     return (
-        f"{name} is no folder here, and cannot be downloaded ({cause}): "
+        f"cannot download {name} ({cause}): "
         "run this once with a connection, or use neural:model=FOLDER with a copy of its files"
     )

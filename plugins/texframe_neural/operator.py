@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from texframe import Between, InputError, Operator, Sample, VectorMap
 from texframe_neural.checkpoints import Checkpoint, find_checkpoint
-from texframe_neural.extra import require_extra
+from texframe_neural.extra import ADVICE, require_extra
 from texframe_neural.levels import Levels, guess_levels
 from texframe_neural.scenes import SceneCells
 from texframe_neural.views import Viewer
@@ -26,13 +26,16 @@ class Neural(Operator):
         A commit, tag or branch on the hub; by default a fixed commit of `dinov2-small` and `dinov2-base`, and `main` of
         other models.
     layers : int, sequence of int or None
-        A transformer's blocks or a convolutional network's stages; by default the last of each quarter.
+        A transformer's blocks or a convolutional network's stages; by default those at a half, three quarters
+        and all of its depth.
     class_token : bool
         Add a transformer's summary of the whole image, from the deepest of those layers, to every cell.
     size : int
         Images are resized to about this many pixels squared, in their own proportions.
     crops : int
         The most crops at full resolution along each side of an image that resizing shrinks by more than 1.5.
+    turns : {1, 2, 4}
+        Average over so many quarter turns, at that many times the cost. It suits images with no upright.
     levels : sequence of float or None
         The values of black and white, such as 0,4095; by default guessed for each image.
     device : {"auto", "cpu", "cuda", "mps"}
@@ -45,8 +48,9 @@ class Neural(Operator):
     revision: str | None = None
     layers: Layer | Sequence[Layer] | None = None
     class_token: bool = True
-    size: Annotated[int, Between(32, 1024)] = 224
+    size: Annotated[int, Between(32, 1024)] = 196
     crops: Annotated[int, Between(0, 16)] = 3
+    turns: Literal[1, 2, 4] = 1
     levels: Sequence[float] | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -74,9 +78,12 @@ class Neural(Operator):
 
     def load(self) -> Any:
         require_extra()
-        from texframe_neural.network import Network
-
-        return Network(self._checkpoint(), self._layers(), self._has_class_token(), self.device, self.precision)
+        try:
+            from texframe_neural.network import Network
+        except ImportError as error:
+            raise InputError(f"the operator neural cannot import what it needs ({error}); {ADVICE}") from error
+        checkpoint, layers = self._checkpoint(), self._layers()
+        return Network(checkpoint, layers, self._has_class_token(), self.size, self.device, self.precision)
 
     def dense_map(self, samples: Sequence[Sample]) -> VectorMap:
         viewer = self._viewer(samples[0].shape)
@@ -108,4 +115,4 @@ class Neural(Operator):
         network = self.loaded()
         if network.digest != self.weights_hash:
             raise InputError(f"the files of {self.model} have changed since they were loaded; restart Python")
-        return Viewer.of(network, image_size, self.size, self.crops)
+        return Viewer.of(network, image_size, self.size, self.crops, self.turns)

@@ -1,4 +1,6 @@
-"""Turns a sample into what a network sees: three planes from 0 to 1, of a given size, with no holes."""
+"""Turns a sample into what a network sees: three planes from 0 to 1, of a given size."""
+
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -8,19 +10,38 @@ from texframe_neural.levels import Levels
 
 STRIP_PIXELS = 2**18
 LEAST_COVERAGE = 0.25  # of a resized pixel by the mask, for its value to be trusted
+LEAST_CELL_SHARE = 0.5
 MAX_REFLECTIONS = 6
 
 
-def picture_of(sample: Sample, levels: Levels, shape: tuple[int, int]) -> np.ndarray:
-    """Of shape (3, height, width). Nothing outside the sample's mask has any part in it."""
-    planes = sample.planes[:1] if sample.is_grey() else sample.planes
-    picture = np.stack([_resized(plane, sample.mask, levels, shape) for plane in planes])
+class Picture(NamedTuple):
+    planes: np.ndarray  # of shape (3, height, width)
+    known: np.ndarray | None  # the pixels that come from inside the mask; None for all
+
+    def turned(self, quarters: int) -> "Picture":
+        return Picture(
+            np.rot90(self.planes, quarters, (1, 2)), None if self.known is None else np.rot90(self.known, quarters)
+        )
+
+    def known_cells(self, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+        """Which cells are mostly known, row by row; and for each cell of the grid, the nearest one among those."""
+        if self.known is None:
+            return np.ones(rows * columns, bool), np.arange(rows * columns).reshape(rows, columns)
+        shares = self.known.reshape(rows, len(self.known) // rows, columns, -1).mean(axis=(1, 3))
+        chosen = shares >= LEAST_CELL_SHARE * shares.max()
+        return chosen.ravel(), (chosen.cumsum() - 1).reshape(rows, columns)[*_nearest(chosen)]
+
+
+def picture_of(sample: Sample, levels: Levels, shape: tuple[int, int]) -> Picture:
+    """Nothing outside the sample's mask has any part in it."""
+    distinct = sample.planes[:1] if sample.mask is None and sample.is_grey() else sample.planes
+    planes, known = np.stack([_resized(plane, sample.mask, levels, shape) for plane in distinct]), None
     if sample.mask is not None:
         coverage = mask_coverage(sample.mask, shape)
         known = coverage >= LEAST_COVERAGE * coverage.max()
-        picture[:, known] /= coverage[known]
-        _fill_by_reflection(picture, known)
-    return np.broadcast_to(picture.clip(0, 1), (3, *shape))
+        planes[:, known] /= coverage[known]
+        _fill_by_reflection(planes, known)
+    return Picture(np.broadcast_to(planes.clip(0, 1), (3, *shape)), known)
 
 
 def mask_coverage(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -43,21 +64,26 @@ def _bicubic(values: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def _fill_by_reflection(picture: np.ndarray, known: np.ndarray) -> None:
-    """Continue the texture past the mask's edge: on a flat background, a network would describe the mask's shape.
+    """Continue the texture past the mask's edge: on a flat background, a convolution would describe that edge.
 
     Each unknown pixel is mirrored in the nearest known one. If that leads to a known pixel it takes that value, so
     every round about triples the known width. What is left in the end gets the mean colour.
     """
-    from scipy.ndimage import distance_transform_edt
-
     known, last = known.copy(), np.array(known.shape)[:, None] - 1
     picture[:, ~known] = picture[:, known].mean(axis=1, keepdims=True)
     for _ in range(MAX_REFLECTIONS):
         if known.all():
             break
-        nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
+        nearest = _nearest(known)
         targets = np.array(np.nonzero(~known))
         sources = (2 * nearest[:, *targets] - targets).clip(0, last)
         usable = known[*sources]
         picture[:, *targets[:, usable]] = picture[:, *sources[:, usable]]
         known[*targets[:, usable]] = True
+
+
+def _nearest(chosen: np.ndarray) -> np.ndarray:
+    """For each position, the row and the column of the nearest chosen one."""
+    from scipy.ndimage import distance_transform_edt
+
+    return distance_transform_edt(~chosen, return_distances=False, return_indices=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from texframe import Sample
 from texframe_neural.levels import Levels
-from texframe_neural.pictures import mask_coverage, picture_of
+from texframe_neural.pictures import Picture, mask_coverage, picture_of
 
 if TYPE_CHECKING:
     from texframe_neural.network import Network
@@ -29,14 +29,15 @@ class Viewer:
     image_size: tuple[int, int]
     input_shape: tuple[int, int]  # what the network gets
     crops: int
+    turns: int
 
     @classmethod
-    def of(cls, network: Network, image_size: tuple[int, int], size: int, crops: int) -> Viewer:
+    def of(cls, network: Network, image_size: tuple[int, int], size: int, crops: int, turns: int) -> Viewer:
         """Its input has about ``size``² pixels in the images' proportions, in whole strides."""
         stride = network.architecture.stride
         side, stretch = max(1, round(size / stride)), math.sqrt(image_size[0] / image_size[1])
         rows, columns = (min(max(1, round(side * each)), side**2) for each in (stretch, 1 / stretch))
-        return cls(network, image_size, (rows * stride, columns * stride), crops)
+        return cls(network, image_size, (rows * stride, columns * stride), crops, turns)
 
     def no_larger_than(self, shape: tuple[int, int]) -> Viewer:
         """At the same scale, for tiles of a scene that may be smaller than the images."""
@@ -55,12 +56,20 @@ class Viewer:
     def describe(self, samples: Sequence[Sample], levels: Sequence[Levels]) -> np.ndarray:
         """Of shape (samples, rows, columns, features)."""
         pairs = list(zip(samples, levels, strict=True))
-        vectors = self.network.cell_vectors([picture_of(*pair, self.input_shape) for pair in pairs])
+        vectors = self._cell_vectors([picture_of(*pair, self.input_shape) for pair in pairs])
         reduction = math.sqrt(math.prod(self.image_size) / math.prod(self.input_shape))
         share = float(np.interp(reduction, (CROPS_START, CROPS_FULL), (0, CROPS_SHARE)))
         if share and self.crops:
             for cells, pair in zip(vectors, pairs, strict=True):
                 self._blend_in_crops(cells, *pair, share)
+        return vectors
+
+    def _cell_vectors(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """The mean over quarter turns, with each map turned back."""
+        vectors = self.network.cell_vectors(pictures)
+        for turn in range(1, self.turns):
+            turned = self.network.cell_vectors([picture.turned(turn) for picture in pictures])
+            vectors += (np.rot90(turned, -turn, (1, 2)) - vectors) / (turn + 1)
         return vectors
 
     def _blend_in_crops(self, cells: np.ndarray, sample: Sample, levels: Levels, share: float) -> None:
@@ -74,7 +83,7 @@ class Viewer:
             if crop := _crop_for(sample, (area[0], area[1]), shape):
                 regions.append(region)
                 crops.append(crop)
-        described = self.network.cell_vectors([picture_of(crop, levels, shape) for crop in crops])
+        described = self._cell_vectors([picture_of(crop, levels, shape) for crop in crops])
         for region, crop, vectors in zip(regions, crops, described, strict=True):
             weights = np.ones(self.grid) if crop.mask is None else mask_coverage(crop.mask, self.grid).clip(0)
             cells[region] += share * (np.tensordot(weights / weights.sum(), vectors) - cells[region])
