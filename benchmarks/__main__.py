@@ -13,6 +13,7 @@ MODULES = {
     "learners": ["selectors", "classifiers", "many_parts"],
     "commands": ["files", "commands", "paper", "huge_image", "many_files"],
     "duplicates": ["duplicates"],
+    "neural": ["neural"],
 }
 SECTIONS = {section: module for module, sections in MODULES.items() for section in sections}
 
