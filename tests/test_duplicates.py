@@ -219,6 +219,25 @@ def test_parts_with_one_print_at_any_place_stay_apart(rng):
     assert find_copies(signatures_of(1.5 * printed + field(rng) for printed in prints)).tolist() == []
 
 
+def gear(rng, teeth, jitter):
+    """A part whose outline is far stronger than its own surface."""
+    y, x = np.mgrid[:200, :200] / 200 - 0.5 + rng.uniform(-jitter, jitter, (2, 1, 1))
+    radius, rim = np.hypot(x, y), 0.33 + 0.05 * np.sign(np.sin(teeth * np.arctan2(y, x)))
+    return noisy(30 + ((radius > 0.1) & (radius < rim)) * (130 + 10 * field(rng, shape=x.shape)), rng, 2)
+
+
+@pytest.mark.parametrize(("jitter", "largest"), [(0, 1), (0.1, 5)])
+def test_parts_of_several_shapes_do_not_chain_by_their_outlines(jitter, largest, rng):
+    groups = grouped([gear(rng, teeth, jitter) for teeth in range(9, 21, 2) for _ in range(30)])
+    assert np.bincount(groups).max() <= largest
+
+
+def test_many_augmentations_of_each_image_form_one_group(rng):
+    images = [surface(rng) for _ in range(6)]
+    copies = [jpeg(noisy(turned(image, at % 8), rng), 60 + at) for image in images for at in range(30)]
+    assert grouped(copies).tolist() == np.repeat(range(6), 30).tolist()
+
+
 def test_the_synthetic_textures_stay_apart():
     assert find_copies(signatures_of(texframe.load_dataset().images)).tolist() == []
 

@@ -19,7 +19,7 @@ IN_PLACE = 16  # the largest shift that counts as none, in quarters of a thumbna
 
 BLOCK = 8
 AGREEING = 0.35  # a block's correlation: twice the deviation that chance gives
-LEAST_AGREEMENT = 0.7  # of the textured area
+LEAST_AGREEMENT = 0.9  # of the textured area
 LEAST_AREA, SMALL_AREA = 0.18, 0.08  # of the image
 
 PEAK_REACH = 3  # pixels within which a shift is the same match

@@ -10,8 +10,8 @@ from texframe.data.duplicates.signatures import SIGNATURE_BYTES
 from texframe.runtime.threads import parallel_map
 
 TASK_SIZE = 128
-STRICT_CORRELATION = 0.85
-CROWD_SIZES = 16, 200  # a crowd is over a fifth of the images, within these limits
+STRICT_CORRELATION = 0.85  # asked where a likeness is too common
+LARGEST_SERIES = 16  # more images of one view are a crowd: likelier many parts than many shots of one
 MOST_REFUSALS = 3  # of one image's candidates that lined up; its weaker ones would fare no better
 
 
@@ -80,8 +80,8 @@ def _too_common(candidates: np.ndarray, correlations: np.ndarray, groups: np.nda
     """
     count, image, unshifted = len(groups), candidates[..., 0], in_place(candidates)
     lined_up = _merged(np.arange(count), candidates[unshifted & (correlations > UNALIGNED), :2])
-    in_crowd = np.bincount(lined_up)[lined_up] > np.clip(count // 5, *CROWD_SIZES)
-    in_majority = np.bincount(groups)[groups] > max(count // 2, CROWD_SIZES[0])
+    in_crowd = np.bincount(lined_up)[lined_up] > LARGEST_SERIES
+    in_majority = np.bincount(groups)[groups] > max(count // 2, LARGEST_SERIES)
     return (in_crowd[image] & unshifted) | in_majority[image]
 
 
