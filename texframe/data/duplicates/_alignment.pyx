@@ -16,6 +16,10 @@ cdef int[STEPS] RADIUS = [9, 11, 13, 17, 25, 40, SIDE, SIDE]
 cdef double[STEPS] NEEDED = [0.35, 0.4, 0.4, 0.4, 0.35, 0.35, 0.35, 0.4]
 cdef double MOST_STRETCH = 1.16  # of the final fit; the steps towards it may stray twice as far
 
+ctypedef fused Level:
+    int8_t
+    int16_t
+
 # Along one axis, our pixel p lies over the other image's target + scale × (p − anchor), for start ≤ p < stop.
 cdef struct Axis:
     int anchor
@@ -59,25 +63,43 @@ cdef void cover(Axis* axis, int radius) noexcept nogil:
             axis.lines[pixel][tap] = SIDE - 1 - line if axis.mirrored else line
 
 
-cdef inline void interpolate(int16_t* out, const int16_t* image, const Axis* axis, int start, int stop) noexcept nogil:
-    """Resample the rows as ``axis`` says, in the columns start..stop − 1, and write the result transposed."""
-    cdef int16_t row[SIDE]
+cdef inline void interpolate(int16_t* out, const Level* image, const Axis* axis, int start, int stop) noexcept nogil:
+    """Resample the rows as ``axis`` says, in the columns start..stop − 1."""
     cdef int pixel, x, tap, total
+    cdef int weights[4]
+    cdef const Level* lines[4]
     for pixel in range(axis.start, axis.stop):
+        for tap in range(4):
+            weights[tap], lines[tap] = axis.weights[pixel][tap], image + axis.lines[pixel][tap] * SIDE
         for x in range(start, stop):
             total = 0
             for tap in range(4):
-                total += axis.weights[pixel][tap] * image[axis.lines[pixel][tap] * SIDE + x]
-            row[x] = total // ONE
+                total += weights[tap] * lines[tap][x]
+            out[pixel * SIDE + x] = total // ONE
+
+
+cdef inline void transpose(int16_t* out, const int16_t* image, const Axis* rows, int start, int stop) noexcept nogil:
+    cdef int y, x
+    for y in range(rows.start, rows.stop):
         for x in range(start, stop):
-            out[x * SIDE + pixel] = row[x]
+            out[x * SIDE + y] = image[y * SIDE + x]
 
 
-cdef void warp(int16_t* out, const int16_t* other, const Axis* across, const Axis* down) noexcept nogil:
+cdef void warp(int16_t* out, const int8_t* other, bint swapped, const Axis* across, const Axis* down) noexcept nogil:
+    """Resample only the window, since most matches are given up while it is small."""
+    cdef int16_t done[AREA]
     cdef int16_t half[AREA]
-    cdef int one_end = across.lines[across.start][0], other_end = across.lines[across.stop - 1][3]
-    interpolate(half, other, down, min(one_end, other_end), max(one_end, other_end) + 1)
-    interpolate(out, half, across, down.start, down.stop)
+    cdef const Axis* rows = across if swapped else down
+    cdef const Axis* columns = down if swapped else across
+    cdef int one_end = columns.lines[columns.start][0], other_end = columns.lines[columns.stop - 1][3]
+    cdef int start = min(one_end, other_end), stop = max(one_end, other_end) + 1
+    interpolate(done, other, rows, start, stop)
+    transpose(half, done, rows, start, stop)
+    if swapped:
+        interpolate(out, half, columns, rows.start, rows.stop)
+    else:
+        interpolate(done, half, columns, rows.start, rows.stop)
+        transpose(out, done, columns, rows.start, rows.stop)
 
 
 cdef inline double stretch(const Axis* axis) noexcept nogil:
@@ -101,7 +123,7 @@ cdef bint adjust(Axis* axis, const Slopes* slopes, double gain) noexcept nogil:
     return stretch(axis) <= MOST_STRETCH * MOST_STRETCH and 0 <= axis.target <= SIDE - 1
 
 
-cdef bint refine(const int16_t* own, const int16_t* warped, Axis* across, Axis* down, double needed) noexcept nogil:
+cdef bint refine(const int8_t* own, const int16_t* warped, Axis* across, Axis* down, double needed) noexcept nogil:
     """If the windows correlate as needed, move and stretch the other image towards a better fit.
 
     For a wave of frequency ω, displaced by d, the pull is 2ω sin ω × d. The squared step between neighbours,
@@ -131,12 +153,14 @@ cdef bint refine(const int16_t* own, const int16_t* warped, Axis* across, Axis* 
     return adjust(across, &in_x, gain) and adjust(down, &in_y, gain)
 
 
-cdef bint grow(int16_t* warped, const int16_t* own, const int16_t* other, Axis* across, Axis* down) noexcept nogil:
+cdef bint grow(
+    int16_t* warped, const int8_t* own, const int8_t* other, bint swapped, Axis* across, Axis* down
+) noexcept nogil:
     cdef int step
     for step in range(STEPS):
         cover(across, RADIUS[step])
         cover(down, RADIUS[step])
-        warp(warped, other, across, down)
+        warp(warped, other, swapped, across, down)
         if not refine(own, warped, across, down, NEEDED[step]):
             return False
     return max(stretch(across), stretch(down)) <= MOST_STRETCH
@@ -146,18 +170,6 @@ cdef double shared_length(const Axis* axis) noexcept nogil:
     """The overlap along an axis, as a share of the image that is shorter there."""
     cdef double start = axis.anchor - (axis.target + 0.5) / axis.scale, length = SIDE / axis.scale
     return (min(start + length, SIDE - 0.5) - max(start, -0.5)) / min(length, <double> SIDE)
-
-
-cdef void load(int16_t* out, const uint8_t* signature, bint swapped) noexcept nogil:
-    cdef const Signature* source = <const Signature*> signature
-    cdef int x, y
-    if swapped:
-        for y in range(SIDE):
-            for x in range(SIDE):
-                out[y * SIDE + x] = source.detail[x * SIDE + y]
-    else:
-        for x in range(AREA):
-            out[x] = source.detail[x]
 
 
 def overlay(const uint8_t[:, ::1] signatures, const int32_t[:, ::1] candidates):
@@ -171,8 +183,8 @@ def overlay(const uint8_t[:, ::1] signatures, const int32_t[:, ::1] candidates):
     cdef Py_ssize_t[::1] indices = results[0]
     cdef int16_t[:, :, :, ::1] layers = results[1]
     cdef double[:, ::1] shares = results[2]
-    cdef int16_t own[AREA]
-    cdef int16_t other[AREA]
+    cdef const int8_t* own
+    cdef const int8_t* other
     cdef int16_t warped[AREA]
     cdef const Candidate* candidate
     cdef Axis across, down
@@ -182,11 +194,11 @@ def overlay(const uint8_t[:, ::1] signatures, const int32_t[:, ::1] candidates):
             candidate = <const Candidate*> &candidates[at, 0]
             swapped = candidate.orientation & SWAP
             mirrors = mirrors_of(candidate.orientation, swapped)
-            load(own, &signatures[candidate.image, 0], False)
-            load(other, &signatures[candidate.other, 0], swapped)
+            own = (<Signature*> &signatures[candidate.image, 0]).detail
+            other = (<Signature*> &signatures[candidate.other, 0]).detail
             start_axis(&across, candidate.x, candidate.other_x, mirrors & MIRROR_X)
             start_axis(&down, candidate.y, candidate.other_y, mirrors & MIRROR_Y)
-            if not grow(warped, own, other, &across, &down):
+            if not grow(warped, own, other, swapped, &across, &down):
                 continue
             memset(&layers[count, 0, 0, 0], 0, 2 * AREA * sizeof(int16_t))
             for y in range(down.start, down.stop):

@@ -14,8 +14,10 @@ cdef enum:
     REACH = 3  # of the local means
     SPECTRAL_REACH = 2  # of the mean over neighbouring frequencies; at most REACH
     PADDED = SIDE + 2 * REACH
-    LOWEST = 2  # the band holds the cosines LOWEST..LOWEST + BAND − 1, of k / (2 SIDE) cycles a pixel
+    LOWEST = 2  # even; the band holds the cosines LOWEST..LOWEST + BAND − 1, of k / (2 SIDE) cycles a pixel
     BAND = 48
+    HALF = SIDE // 2
+    HALF_BAND = BAND // 2
 
 cdef double ROUNDING = 1e-11  # smaller differences, relative to the grey level, come from resampling a flat area
 cdef float POWER_FLOOR = 0.02  # of the typical power: weaker frequencies are mostly noise, and are not raised in full
@@ -24,15 +26,17 @@ cdef float FADE_PER_PIXEL = 0.55  # ...or this times the image's length, if that
 cdef float UNIT = 32  # one standard deviation, as stored
 DETAIL_UNIT = int(UNIT)
 
-cdef float COSINES[BAND * SIDE]
-cdef float COSINES_TRANSPOSED[SIDE * BAND]
+# Even cosines are symmetric about the middle and odd ones antisymmetric, so half of each is enough.
+cdef float COSINES[BAND][HALF]
+cdef float COSINES_TRANSPOSED[2][HALF * HALF_BAND]  # the even ones, and the odd ones
 
 
 cdef void fill_cosines() noexcept:
     cdef int k, x
     for k in range(BAND):
-        for x in range(SIDE):
-            COSINES[k * SIDE + x] = COSINES_TRANSPOSED[x * BAND + k] = cos(M_PI * (k + LOWEST) * (x + 0.5) / SIDE)
+        for x in range(HALF):
+            COSINES[k][x] = cos(M_PI * (k + LOWEST) * (x + 0.5) / SIDE)
+            COSINES_TRANSPOSED[k % 2][x * HALF_BAND + k // 2] = COSINES[k][x]
 
 
 fill_cosines()
@@ -128,17 +132,51 @@ cdef void fill_gains(float* gains, Py_ssize_t length) noexcept nogil:
         gains[k] = 1 / (1 + ratio * ratio)
 
 
+cdef inline void to_cosines(float* out, const float* values, int columns) noexcept nogil:
+    """Transform each column from SIDE pixels to BAND cosines."""
+    cdef float folded[2][HALF * SIDE]
+    cdef int y, x, k
+    for y in range(HALF):
+        for x in range(columns):
+            folded[0][y * columns + x] = values[y * columns + x] + values[(SIDE - 1 - y) * columns + x]
+            folded[1][y * columns + x] = values[y * columns + x] - values[(SIDE - 1 - y) * columns + x]
+    for k in range(BAND):
+        multiply(out + k * columns, COSINES[k], folded[k % 2], 1, HALF, columns, columns)
+
+
+cdef inline void from_cosines(float* out, const float* spectrum, int columns) noexcept nogil:
+    """Transform each column from BAND cosines to SIDE pixels."""
+    cdef float even[HALF * SIDE]
+    cdef float odd[HALF * SIDE]
+    cdef int y, x
+    multiply(even, COSINES_TRANSPOSED[0], spectrum, HALF, HALF_BAND, columns, 2 * columns)
+    multiply(odd, COSINES_TRANSPOSED[1], spectrum + columns, HALF, HALF_BAND, columns, 2 * columns)
+    for y in range(HALF):
+        for x in range(columns):
+            out[y * columns + x] = even[y * columns + x] + odd[y * columns + x]
+            out[(SIDE - 1 - y) * columns + x] = even[y * columns + x] - odd[y * columns + x]
+
+
+cdef inline void transpose(float* out, const float* values, int rows, int columns) noexcept nogil:
+    cdef int y, x
+    for x in range(columns):
+        for y in range(rows):
+            out[x * rows + y] = values[y * columns + x]
+
+
 cdef void whiten(float* values, Py_ssize_t rows, Py_ssize_t columns) noexcept nogil:
     """Divide each frequency by the amplitude around it, so that a weave's few strong frequencies count as few."""
     cdef float half[BAND * SIDE]
+    cdef float transposed[SIDE * BAND]
     cdef float spectrum[BAND * BAND]
     cdef float power[BAND * BAND]
     cdef float gain_x[BAND]
     cdef float gain_y[BAND]
     cdef float amplitude = 1e-10, floor
     cdef int at, x, y
-    multiply(half, COSINES, values, BAND, SIDE, SIDE, SIDE)
-    multiply(spectrum, half, COSINES_TRANSPOSED, BAND, SIDE, BAND, BAND)
+    to_cosines(half, values, SIDE)
+    transpose(transposed, half, BAND, SIDE)
+    to_cosines(spectrum, transposed, BAND)
     local_power(power, spectrum, BAND, SPECTRAL_REACH)
     for at in range(BAND * BAND):
         amplitude += sqrtf(power[at])
@@ -146,11 +184,12 @@ cdef void whiten(float* values, Py_ssize_t rows, Py_ssize_t columns) noexcept no
     floor = POWER_FLOOR * amplitude * amplitude
     fill_gains(gain_y, rows)
     fill_gains(gain_x, columns)
-    for y in range(BAND):
-        for x in range(BAND):
-            spectrum[y * BAND + x] *= gain_y[y] * gain_x[x] / sqrtf(power[y * BAND + x] + floor)
-    multiply(half, spectrum, COSINES, BAND, BAND, SIDE, SIDE)
-    multiply(values, COSINES_TRANSPOSED, half, SIDE, BAND, SIDE, SIDE)
+    for x in range(BAND):
+        for y in range(BAND):
+            spectrum[x * BAND + y] *= gain_y[y] * gain_x[x] / sqrtf(power[x * BAND + y] + floor)
+    from_cosines(transposed, spectrum, BAND)
+    transpose(half, transposed, SIDE, BAND)
+    from_cosines(values, half, SIDE)
 
 
 def write_detail(uint8_t[::1] signature, const double[:, ::1] thumbnail, Py_ssize_t rows, Py_ssize_t columns):

@@ -7,7 +7,7 @@ A few large windows at fixed places get codes too. They find unshifted copies in
 """
 
 from libc.math cimport M_PI, cos, fabs
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cdef extern from "<math.h>" nogil:
     float fabsf(float)
@@ -140,13 +140,17 @@ cdef void add_blob(Signature* signature, const float* padded, const float* blurr
 
 
 cdef void add_windows(Signature* signature, const float* padded) noexcept nogil:
+    cdef float strip[ORDERS * SIDE]  # shared by a row of windows
     cdef float half[ORDERS * WINDOW]
     cdef float coefficients[BITS]
-    cdef int row, column, x, y, centre = (WINDOW - 1) * SUBPIXELS // 2
+    cdef int row, column, order, x, y, centre = (WINDOW - 1) * SUBPIXELS // 2
     for row in range(WINDOWS):
+        y = row * WINDOW_STEP
+        multiply(strip, WINDOW_BASIS, padded + (BORDER + y) * PADDED + BORDER, ORDERS, WINDOW, SIDE, PADDED)
         for column in range(WINDOWS):
-            x, y = column * WINDOW_STEP, row * WINDOW_STEP
-            multiply(half, WINDOW_BASIS, padded + (BORDER + y) * PADDED + BORDER + x, ORDERS, WINDOW, WINDOW, PADDED)
+            x = column * WINDOW_STEP
+            for order in range(ORDERS):
+                memcpy(half + order * WINDOW, strip + order * SIDE + x, WINDOW * sizeof(float))
             multiply(coefficients, half, WINDOW_BASIS_TRANSPOSED, ORDERS, WINDOW, ORDERS, ORDERS)
             add_landmark(signature, coefficients, x * SUBPIXELS + centre, y * SUBPIXELS + centre)
 
