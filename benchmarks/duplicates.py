@@ -5,17 +5,8 @@ import time
 import numpy as np
 
 from benchmarks.harness import DATA, Row, within
-from tests.test_duplicates import (
-    COPIES,
-    grouped,
-    magnetic_tiles,
-    noisy,
-    pair_count,
-    photographs,
-    signatures_of,
-    surface,
-    weave,
-)
+from tests.test_duplicates import COPIES, grouped, noisy, read_grey, signatures_of, surface, weave
+from tests.test_real_duplicates import magnetic_tiles, pair_count, photographs
 from texframe.data.duplicates import SIGNATURE_BYTES, find_copies, signature
 
 DATASETS = "Outex_TC_00010", "Kylberg_6x40", "ELPV_300", "KolektorSDD_half", "KTH-TIPS", "UCMerced_20", "USPTex_30"
@@ -52,12 +43,13 @@ def generated(count):
 
 
 def public_data():
-    rng, (tile_images, tiles) = np.random.default_rng(0), magnetic_tiles(DATA)
+    rng, (tile_paths, tiles) = np.random.default_rng(0), magnetic_tiles(DATA)
+    tile_images = read_grey(tile_paths)
     groups = grouped(tile_images)
     for name, pairs, least in ("recall", pair_count(tiles), 0.9), ("precision", pair_count(groups), 0.97):
         share = pair_count(groups, tiles) / pairs
         yield Row(f"Magnetic_tile, {name} of pairs", f"{share:.1%}", target=f"≥ {least:.0%}", met=share >= least)
-    datasets = {"Magnetic_tile": tile_images} | {name: photographs(DATA / name) for name in DATASETS}
+    datasets = {"Magnetic_tile": tile_images} | {name: read_grey(photographs(DATA / name)) for name in DATASETS}
     for name, images in datasets.items():
         sizes = np.bincount(grouped(images))
         joined = f"{sizes[sizes > 1].sum()} of {len(images):,} images joined"

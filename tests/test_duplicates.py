@@ -1,6 +1,5 @@
 """Copies of one piece of surface are joined, and different pieces stay apart however alike they are."""
 
-import csv
 import hashlib
 import io
 import os
@@ -129,25 +128,8 @@ def grouped(images):
     return groups_of(find_copies(signatures_of(images)), len(images))
 
 
-def pair_count(*labels):
-    """The number of pairs of images that agree in all these labels."""
-    sizes = np.unique(np.column_stack(labels), axis=0, return_counts=True)[1]
-    return (sizes * (sizes - 1) // 2).sum()
-
-
 def read_grey(paths):
     return [np.array(Image.open(path).convert("L")) for path in paths]
-
-
-def photographs(folder):
-    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".png", ".bmp", ".jpg"))
-    return read_grey(path for path in paths if "mask" not in path.name)
-
-
-def magnetic_tiles(data):
-    """The images, and the tile that the list gives for each."""
-    rows = list(csv.DictReader((data / "lists/magnetic_tile_by_tile.csv").read_text().splitlines()))
-    return read_grey(data / "lists" / row["path"] for row in rows), [row["group"] for row in rows]
 
 
 def neighbours(count):
@@ -164,6 +146,14 @@ def rng():
 def test_copies_are_joined(kind, shape, rng):
     images = [image for _ in range(12) for image in COPIES[kind](surface(rng, shape), rng)]
     assert find_copies(signatures_of(images)).tolist() == neighbours(12)
+
+
+@pytest.mark.parametrize("kind", COPIES)
+def test_copies_of_photographs_are_joined(kind, real_data, rng):
+    images = read_grey(sorted((real_data / "UCMerced_20").rglob("*.jpg"))[::10])
+    groups = texframe.duplicate_groups([copy for image in images for copy in COPIES[kind](image, rng)])
+    assert (groups[::2] == groups[1::2]).mean() >= 0.9
+    assert len(set(groups[::2])) == len(images)
 
 
 @pytest.mark.parametrize("orientation", range(8))
@@ -250,6 +240,13 @@ def test_invalid_pixels_play_no_part(rng):
     assert find_copies(np.array([*rows, signature(images[3])])).tolist() == [[3, 10]]
 
 
+def test_blank_and_tiny_images_join_only_their_identical_twins(rng):
+    blank = [np.full((50, 50), level) for level in (0.0, 0.0, 1.0, np.nan)]
+    tiny = [rng.random(shape) for shape in ((1, 1), (3, 3), (1, 90), (13, 13))]
+    half_missing = [np.where(X < 60, gap, field(rng)) for gap in (np.nan, np.nan, np.inf, np.inf)]
+    assert texframe.duplicate_groups(blank + tiny + half_missing).tolist() == [0, *range(11)]
+
+
 def test_flat_images_under_one_mask_have_nothing_to_match():
     for valid in RADIUS < 50, RADIUS < 0:
         assert not signature(np.full(valid.shape, 0.1), valid).any()
@@ -334,21 +331,3 @@ def test_threads_and_builds_agree():
     for build in set(available_builds()) - {active_build()}:
         options = {"env": os.environ | {"TEXFRAME_KERNELS": build}, "cwd": Path(__file__).parent, "text": True}
         assert subprocess.check_output(command, **options).strip() == expected
-
-
-def test_the_exposures_of_each_magnetic_tile_are_joined(real_data):
-    images, tiles = magnetic_tiles(real_data)
-    groups = grouped(images)
-    assert pair_count(groups, tiles) >= 0.9 * pair_count(tiles)
-    assert pair_count(groups, tiles) >= 0.97 * pair_count(groups)
-
-
-def test_solar_cells_under_one_camera_do_not_chain(real_data):
-    groups = grouped(photographs(real_data / "ELPV_300"))
-    assert np.bincount(groups).max() <= 0.1 * len(groups)
-
-
-@pytest.mark.parametrize("name", ["Kylberg_6x40", "Outex_TC_00010"])
-def test_tiles_of_one_material_stay_apart(name, real_data):
-    groups = grouped(photographs(real_data / name))
-    assert (np.bincount(groups)[groups] > 1).mean() <= 0.02

@@ -193,7 +193,10 @@ cdef void whiten(float* values, Py_ssize_t rows, Py_ssize_t columns) noexcept no
 
 
 def write_detail(uint8_t[::1] signature, const double[:, ::1] thumbnail, Py_ssize_t rows, Py_ssize_t columns):
-    """Fill a signature's detail. It is 0 where the thumbnail is NaN or flat. The sizes are the image's own."""
+    """Fill a signature's detail. It is 0 where the thumbnail is NaN or flat.
+
+    ``rows`` and ``columns`` are the image's own lengths along the thumbnail's two axes.
+    """
     cdef int8_t* detail = (<Signature*> &signature[0]).detail
     cdef float values[AREA]
     cdef float textured[AREA]

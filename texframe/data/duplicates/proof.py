@@ -20,14 +20,16 @@ IN_PLACE = 16  # the largest shift that counts as none, in quarters of a thumbna
 BLOCK = 8
 AGREEING = 0.35  # a block's correlation: twice the deviation that chance gives
 LEAST_AGREEMENT = 0.9  # of the textured area
-LEAST_AREA, SMALL_AREA = 0.18, 0.08  # of the image
+LEAST_AREA, SMALL_AREA = 0.18, 0.08  # the share of the image that must agree: usually, and in a close match
 
 PEAK_REACH = 3  # pixels within which a shift is the same match
-LEAST_LEAD = 2.5
+LEAST_LEAD = 2.5  # over the best wrong shift, as a ratio
+LEAST_KEPT = 0.6  # no shift is scaled up for a smaller overlap, which would raise its noise too
 
 COARSE_COSINES = np.cos(np.pi * np.outer(np.arange(2, 18), np.arange(SIDE) + 0.5) / SIDE)  # the detail's lowest 16
 LEAST_COARSE_CORRELATION = 0.8
-COARSE_AGREEING = 0.5
+COARSE_AGREEING = 0.5  # a part's correlation
+MOST_DISAGREEING = 2  # of 16 parts
 
 
 def proven_correlations(signatures: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -62,7 +64,7 @@ def in_place(candidates: np.ndarray) -> np.ndarray:
 def _coarse_detail_matches(signatures: np.ndarray, image: int, other: int, orientation: int) -> bool:
     """A second chance for smooth, faint or small images, in which compression replaces the fine detail.
 
-    Coarse detail is less evidence, so it must match more closely, in place, and in all but two of 16 parts.
+    Coarse detail is less evidence, so it must match more closely, in place, and nearly throughout.
     """
     mirrored = detail_of(signatures[other])[
         :: -1 if orientation & MIRROR_Y else 1, :: -1 if orientation & MIRROR_X else 1
@@ -75,14 +77,15 @@ def _coarse_detail_matches(signatures: np.ndarray, image: int, other: int, orien
     product, own_power, other_power = _block_sums(pair, SIDE // 4)
     norm = np.sqrt(own_power.sum() * other_power.sum())
     disagreeing = np.count_nonzero(product <= COARSE_AGREEING * np.sqrt(own_power * other_power))
-    return disagreeing <= 2 and _leads(min(product.sum() / norm, CLOSE_MATCH), _runner_up(pair, np.ones(2)) / norm)
+    correlation = min(product.sum() / norm, CLOSE_MATCH)  # near 1, Fisher's scale would beat any runner-up
+    return bool(disagreeing <= MOST_DISAGREEING) and _leads(correlation, _runner_up(pair, np.ones(2)) / norm)
 
 
 def _overlaps_enough(shares: np.ndarray, orientations: np.ndarray) -> np.ndarray:
-    """A quarter-turned image may be shifted by half its size at most, summed over both axes.
+    """Marks the pairs that overlap by `LEAST_OVERLAP` or, if one is turned a quarter, by a little over half.
 
-    Tiles cut from a sample photographed at several angles, as in Outex, show the same surface at slightly larger
-    shifts, and are meant to stay apart.
+    Tiles cut from a sample photographed at 0° and at 90°, as in Outex, share up to 55% of their surface. Such a
+    dataset is made to test rotation, so they are kept apart: the shifts along both axes may add up to half an image.
     """
     too_far = np.isin(orientations, [SWAP | MIRROR_X, SWAP | MIRROR_Y]) & ((1 - shares).sum(axis=1) > MOST_TURNED_SHIFT)
     return (shares.prod(axis=1) >= LEAST_OVERLAP) & ~too_far
@@ -113,8 +116,7 @@ def _runner_up(pair: np.ndarray, share: np.ndarray) -> float:
     distance = np.abs(np.fft.fftfreq(size, 1 / size))
     kept = np.outer(*(1 - distance / (SIDE * share[:, None])).clip(0))
     elsewhere = np.maximum.outer(distance, distance)
-    # The scaling is limited, since it would also raise the noise of small overlaps.
-    return float((products / np.maximum(kept, 0.6))[(elsewhere > PEAK_REACH) & (elsewhere <= SIDE // 2)].max())
+    return float((products / np.maximum(kept, LEAST_KEPT))[(elsewhere > PEAK_REACH) & (elsewhere <= SIDE // 2)].max())
 
 
 def _leads(correlation: float, runner_up: float) -> bool:

@@ -18,7 +18,7 @@ def signature(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     height, width = plane.shape
     if min(height - 1, SIDE) * min(width - 1, SIDE) < LEAST_PIXELS:
         return row
-    kernels.detail.write_detail(row, thumbnail(plane, valid), width, height)
+    kernels.detail.write_detail(row, thumbnail(plane, valid), rows=width, columns=height)  # it is indexed [x, y]
     kernels.landmarks.write_landmarks(row)
     return row
 
