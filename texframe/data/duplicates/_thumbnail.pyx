@@ -10,6 +10,8 @@ THUMBNAIL_SIDE = SIDE
 
 ctypedef fused Pixel:
     uint8_t
+    uint16_t
+    float
     double
 
 
@@ -78,8 +80,15 @@ cdef add_pixels(
 
 
 def add_block(double[:, ::1] thumbnail, block, Py_ssize_t top, Py_ssize_t left, Py_ssize_t height, Py_ssize_t width):
-    """Add the share of a uint8 or float64 block at (top, left) of the image. The thumbnail is indexed [x, y]."""
+    """Add the share of a block at (top, left) of the image. The thumbnail is indexed [x, y].
+
+    The block is uint8, uint16, float32 or float64.
+    """
     if block.itemsize == 1:
         add_pixels[uint8_t](&thumbnail[0, 0], block, top, left, height, width)
+    elif block.itemsize == 2:
+        add_pixels[uint16_t](&thumbnail[0, 0], block, top, left, height, width)
+    elif block.itemsize == 4:
+        add_pixels[float](&thumbnail[0, 0], block, top, left, height, width)
     else:
         add_pixels[double](&thumbnail[0, 0], block, top, left, height, width)

@@ -10,6 +10,7 @@ DETAIL_UNIT: int = kernels.detail.DETAIL_UNIT
 LEAST_PIXELS = 150  # fewer can agree by chance
 BLOCK_PIXELS = 2**20
 BLOCK_WIDTH = 2**12
+KERNEL_TYPES = np.uint8, np.uint16, np.float32, np.float64
 
 
 def signature(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
@@ -40,7 +41,7 @@ def _resampled(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray
     """Counts invalid pixels as 0. Works in blocks, so that conversions take little memory however large the image."""
     height, width = plane.shape
     sums, rows = np.zeros((SIDE, SIDE)), BLOCK_PIXELS // min(width, BLOCK_WIDTH)
-    kernel_type = np.uint8 if plane.dtype in (np.uint8, bool) else np.float64
+    kernel_type = next((each for each in KERNEL_TYPES if np.can_cast(plane.dtype, each)), np.float64)
     for top in range(0, height, rows):
         for left in range(0, width, BLOCK_WIDTH):
             window = np.s_[top : top + rows, left : left + BLOCK_WIDTH]
