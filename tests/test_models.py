@@ -18,7 +18,7 @@ from texframe import InputError, TextureClassifier, load_model, save_model
 from texframe.data.samples import Sample
 from texframe.features.layout import Layout
 from texframe.features.windows import Axis, Scene, SlidingWindow
-from texframe.models import storage
+from texframe.models import archive
 
 DATA = Path(__file__).with_name("data")
 
@@ -165,7 +165,7 @@ def test_a_model_file_builds_no_foreign_type(textures, tmp_path):
 
 def test_the_size_limit_holds_both_ways_and_keeps_the_old_file(model, saved, monkeypatch):
     before = saved.read_bytes()
-    monkeypatch.setattr(storage, "MAX_MODEL_BYTES", 1000)
+    monkeypatch.setattr(archive, "MAX_MODEL_BYTES", 1000)
     for action in (lambda: save_model(model, saved), lambda: load_model(saved)):
         with pytest.raises(InputError, match="over the limit"):
             action()
