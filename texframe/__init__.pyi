@@ -1,5 +1,6 @@
 from .core.contracts import Circle as Circle
 from .core.contracts import Curve as Curve
+from .core.contracts import Fused as Fused
 from .core.contracts import Joined as Joined
 from .core.contracts import Operator as Operator
 from .core.contracts import Splitter as Splitter
@@ -37,6 +38,7 @@ from .models.rule import DecisionRule as DecisionRule
 from .models.segmentation import segment as segment
 from .models.storage import load_model as load_model
 from .models.storage import save_model as save_model
+from .runtime.cache import clear_cache as clear_cache
 from .runtime.kernels import load_kernel as load_kernel
 from .runtime.sharing import shared as shared
 from .runtime.threads import parallel_map as parallel_map

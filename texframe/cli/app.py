@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from texframe import __version__
-from texframe.cli import evaluate, extract, plugins, predict, reproduce, segment
+from texframe.cli import cache, evaluate, extract, plugins, predict, reproduce, segment
 from texframe.cli.terminal import note
 from texframe.core.errors import BadImages, InputError
 
@@ -29,6 +29,7 @@ for command in (
     segment.segment,
     plugins.plugins,
     plugins.new_plugin,
+    cache.cache,
 ):
     app.command()(command)
 app.add_typer(reproduce.app, name="reproduce")

@@ -14,6 +14,7 @@ import typer
 from texframe.cli.options import CHOICES
 from texframe.cli.terminal import with_flags
 from texframe.core.errors import InputError
+from texframe.runtime.cache import cache_root
 from texframe.runtime.files import FOLDER_LIST, check_writable, write_csv
 
 if TYPE_CHECKING:
@@ -73,9 +74,7 @@ def check_suffix(path: Path | None, *suffixes: str) -> None:
 
 
 def journal_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("TEXFRAME_CACHE") or user_cache_path("texframe")) / "studies"
+    return cache_root() / "studies"
 
 
 @dataclass

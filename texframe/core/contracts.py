@@ -66,7 +66,7 @@ class Operator(Component):
     histogram_bins : sequence of int
         If its features are counts, the length of each histogram. Counts are normalised, and other features scaled.
     is_slow : bool
-        It takes far longer to describe an image than to decode it.
+        It takes far longer to describe an image than to decode it, so its features are kept on disk.
     least_side : int
         The side of the smallest image that it can describe.
     weights_hash : str
@@ -79,7 +79,7 @@ class Operator(Component):
     batch_pixels: Any = 0
     batch_samples: Any = sys.maxsize
     histogram_bins: Any = ()
-    is_slow = False
+    is_slow: Any = False
     least_side: Any = 1
     weights_hash: Any = ""
 
@@ -138,6 +138,11 @@ class Operator(Component):
         """The single operators that make up this one."""
         return [self]
 
+    @property
+    def voters(self) -> Sequence[Operator]:
+        """The parts of this one that each get a classifier of their own."""
+        return [self]
+
     def feature_pattern(self, feature: int) -> Sequence[Circle]:
         """How reports draw a feature; empty if they cannot."""
         return []
@@ -175,11 +180,32 @@ class Joined(Operator):
     def members(self) -> Sequence[Operator]:
         return [member for operator in self.operators for member in operator.members]
 
+    @property
+    def is_slow(self) -> bool:
+        return any(member.is_slow for member in self.members)
+
     def validate(self) -> None:
         for operator in self.operators:
             if not isinstance(operator, Operator):
                 raise InputError(f"{operator!r} is no operator: it must be an instance of texframe.Operator")
+            if len(operator.voters) > 1:
+                raise InputError(f"{operator!r} cannot be part of another operator; fuse them all at once")
             operator.validate()
+
+
+@dataclass
+class Fused(Joined):
+    """Operators that each get their own classifier, whose scores are then added: what ``|`` makes in a spec.
+
+    Parameters
+    ----------
+    operators : sequence of Operator
+        Each may be `Joined`. Where features are extracted, they come side by side.
+    """
+
+    @property
+    def voters(self) -> Sequence[Operator]:
+        return self.operators
 
 
 class Splitter(Component):

@@ -1,7 +1,10 @@
 """Digests that tell components apart by what they hold. A repr would leave out most of a large array."""
 
 import hashlib
+import inspect
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 
@@ -11,6 +14,25 @@ def fingerprint(*values: Any) -> str:
     for piece in _pieces(values):
         digest.update(piece.encode(errors="surrogatepass") if isinstance(piece, str) else piece)
     return digest.hexdigest()[:32]
+
+
+def source_digest(component: object) -> str:
+    """Of its class's file and those beside it in its package, since a plugin can change without a new version.
+
+    It is empty for a class without a file.
+    """
+    kind: Any = type(component)
+    return _source_digest(kind)
+
+
+@lru_cache(maxsize=64)
+def _source_digest(kind: type) -> str:
+    try:
+        file = Path(inspect.getfile(kind))
+        files = sorted(file.parent.glob("*.py")) if file.with_name("__init__.py").exists() else [file]
+        return fingerprint([hashlib.sha256(each.read_bytes()).digest() for each in files])
+    except (OSError, TypeError):
+        return ""
 
 
 def _pieces(value: Any) -> Iterator[str | bytes]:

@@ -3,14 +3,14 @@
 import inspect
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from texframe.core.contracts import Component, Joined, Operator, Splitter
+from texframe.core.contracts import Component, Fused, Joined, Operator, Splitter
 from texframe.core.errors import InputError, blame, unknown
 from texframe.core.parameters import REQUIRED, Parameter, check_parameters, parameters_of
-from texframe.core.specs import NAME, format_spec, parse_spec, split_joined
+from texframe.core.specs import NAME, format_spec, parse_spec, split_fused, split_joined
 from texframe.hookspecs import KINDS, Factory
 
 AT_RUN_TIME = "this program"
@@ -143,6 +143,8 @@ class Registry:
             return None
         if not isinstance(spec, str):
             return _checked(kind, spec, repr(spec))
+        if len(voters := _voters(kind, spec)) > 1:
+            return Fused([self.create(kind, voter) for voter in voters])
         members = [entry.create(settings) for entry, settings in self._read(kind, spec)]
         return members[0] if len(members) == 1 else Joined(members)
 
@@ -157,6 +159,8 @@ class Registry:
         """
         if _is_none(kind, component):
             return "none"
+        if len(voters := _voters(kind, component)) > 1:
+            return "|".join(self.spec(kind, voter, complete=complete) for voter in voters)
         if isinstance(component, str):
             read = self._read(kind, component)
         else:
@@ -193,6 +197,12 @@ def _check_name(kind: str, name: object) -> None:
             raise InputError(f"{name!r} cannot name a reader; use a suffix in lower case, such as '.png'")
     elif not isinstance(name, str) or not NAME.fullmatch(name) or name.lower() == "none":
         raise InputError(f"{name!r} cannot name a component; use letters, digits, - and _, and not 'none'")
+
+
+def _voters(kind: str, component: Any) -> Sequence[Any]:
+    if isinstance(component, str) and kind == "operator":
+        return split_fused(component)
+    return component.voters if isinstance(component, Operator) else [component]
 
 
 def _is_none(kind: str, spec: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The ``name:key=value:key=value`` notation, with ``+`` between operators."""
+"""The ``name:key=value:key=value`` notation, with ``+`` or ``|`` between operators."""
 
 import re
 from collections.abc import Mapping
@@ -8,12 +8,18 @@ from texframe.core.errors import InputError
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 QUOTED = r'"(?:[^"]|"")*"'
 JOIN = r"(?<![\d.][eE])\+|\+(?!\d)"  # the plus of 1e+3 joins nothing
+FUSE = r"\|"
 NEXT_SETTING = r":(?=\s*(?:[^\W\d][\w-]*)?\s*(?:[=:]|$))"  # nor does the colon of C:\nets or host:80 start a setting
 
 
 def split_joined(spec: str) -> list[str]:
     """The operators in a spec."""
-    return _split(spec, JOIN)
+    return _split(spec, f"{JOIN}|{FUSE}")
+
+
+def split_fused(spec: str) -> list[str]:
+    """The voters in a spec."""
+    return _split(spec, FUSE)
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
@@ -25,7 +31,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
         if not key or not value:
             raise InputError(
                 f"cannot read {pair.strip()!r} in {spec!r}; write name:key=value:key=value, "
-                "with double quotes around a value that holds : or +"
+                "with double quotes around a value that holds :, + or |"
             )
         if key in settings:
             raise InputError(f"{key} is set twice in {spec!r}")
@@ -43,7 +49,7 @@ def format_spec(name: str, settings: Mapping[str, str]) -> str:
 
 
 def needs_quotes(text: str) -> bool:
-    return not text or text != text.strip() or re.search(f'"|{JOIN}|{NEXT_SETTING}', text) is not None
+    return not text or text != text.strip() or re.search(f'"|{JOIN}|{FUSE}|{NEXT_SETTING}', text) is not None
 
 
 def quote(text: str) -> str:

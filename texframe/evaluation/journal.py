@@ -1,7 +1,6 @@
 """Keeps a study's finished rows until the whole study is done, so that it can resume."""
 
 import hashlib
-import inspect
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ import numpy as np
 
 from texframe import __version__
 from texframe.core.discovery import get_registry
-from texframe.core.fingerprints import fingerprint
+from texframe.core.fingerprints import fingerprint, source_digest
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.outcome import Outcome
 from texframe.models.labelled import LabelledFeatures
@@ -33,7 +32,9 @@ class Journal:
 
     def file(self, pipeline: Pipeline, draws: Sequence[Draw]) -> Path:
         learners = [member for member in pipeline.operator.members if member.has_fit]
-        fitted = [(_source(each), fingerprint(each)) for each in (*learners, pipeline.selector, pipeline.classifier)]
+        fitted = [
+            (source_digest(each), fingerprint(each)) for each in (*learners, pipeline.selector, pipeline.classifier)
+        ]
         pixels = self.pixels if learners else ""
         packages = [entry.package for entry in get_registry().entries()]
         tables = [self.tables[layout.key] for layout in pipeline.layouts]
@@ -63,10 +64,3 @@ def _digest(*arrays: np.ndarray) -> str:
         digest.update(repr(array.shape).encode())
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
-
-
-def _source(estimator: object) -> str:
-    """A plugin under development changes without a new version."""
-    with suppress(OSError, TypeError):
-        return hashlib.sha256(Path(inspect.getfile(type(estimator))).read_bytes()).hexdigest()
-    return ""

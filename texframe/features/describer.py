@@ -10,6 +10,7 @@ import numpy as np
 from texframe.core.errors import ImageError, blame
 from texframe.data.groups import Duplicates
 from texframe.data.samples import Form, Sample
+from texframe.features.cached import pool_through_cache
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.counting import keep_freed_memory
 from texframe.features.layout import Block, Layout
@@ -126,11 +127,15 @@ class Describer:
         for first in range(0, len(samples), together):
             inputs = block.inputs(samples[first : first + together])
             rows = slice(start + first, start + first + len(inputs))
-            with blame(block.member):
-                dense = block.member.dense_map(inputs)
             poolings = [
                 Pooling(destination.parts, table.values[rows, :, destination.block.columns])
                 for destination, table in zip(job, tables, strict=True)
             ]
-            for table, present in zip(tables, pool(dense, poolings), strict=True):
+            if block.member.is_slow:
+                presence = pool_through_cache(block.member, inputs, poolings)
+            else:
+                with blame(block.member):
+                    dense = block.member.dense_map(inputs)
+                presence = pool(dense, poolings)
+            for table, present in zip(tables, presence, strict=True):
                 table.present[rows] &= present

@@ -24,7 +24,7 @@ from texframe.runtime.progress import stage
 from texframe.runtime.threads import thread_count
 
 BATCH_BYTES = 2**21
-MAX_BATCH_IMAGES = 256
+MAX_BATCH_IMAGES, MAX_SLOW_BATCH_IMAGES = 256, 16  # a batch is one step of the progress bar
 MAX_BYTES_IN_MEMORY = 2**29
 
 
@@ -42,8 +42,10 @@ def describe_stream(
     if on_cluster():
         sources = [map(absolute, each) for each in sources]
     items = zip(*sources, map(tested_only.__contains__, range(len(images))), strict=True)
+    is_slow = any(layout.operator.is_slow for layout in layouts)
+    most = min(MAX_SLOW_BATCH_IMAGES if is_slow else MAX_BATCH_IMAGES, -(-len(images) // thread_count()))
     with stage("Describing images", len(images)) as advance:
-        for batch in distributed_map(describer, _batches(items, len(images), _bytes_an_image(layouts, duplicates))):
+        for batch in distributed_map(describer, _batches(items, most, _bytes_an_image(layouts, duplicates))):
             errors = {
                 start + at: f"{name_of(images[start + at], start + at)}: {why}" for at, why in batch.errors.items()
             }
@@ -60,9 +62,8 @@ def _bytes_an_image(layouts: Sequence[Layout], duplicates: Duplicates | None) ->
     return features + signature_bytes(duplicates)
 
 
-def _batches(items: Iterator[Item], count: int, output_bytes: int) -> Iterator[list[Item]]:
-    """Each batch is sized by its first image, and there are enough to keep every thread busy."""
-    most = min(MAX_BATCH_IMAGES, -(-count // thread_count()))
+def _batches(items: Iterator[Item], most: int, output_bytes: int) -> Iterator[list[Item]]:
+    """Each batch is sized by its first image."""
     for first in items:
         yield [first, *islice(items, min(most - 1, BATCH_BYTES // (output_bytes + _size(first[0]) + 1)))]
 

@@ -30,7 +30,7 @@ def describe_crops(
     """The crops' features, the positions of those that could be described, and the classes of those."""
     rng, sizes = np.random.default_rng(seed), features.tables.sizes[images]
     sides = (max(LEAST_SIDE, layout.least_side) * GROWTH ** np.arange(SIZES)).astype(int).tolist()
-    count = SLOW_CROPS if any(member.is_slow for member in layout.operator.members) else CROPS
+    count = SLOW_CROPS if layout.operator.is_slow else CROPS
     chosen = rng.permutation(images[sizes.min(axis=1) * MAX_SHARE >= sides[0]])
     chosen = chosen[: min(count, max(4, MAX_DECODED_PIXELS // int(sizes.prod(axis=1).mean())))]
     form: Form = layout.bands if layout.colour != "grey" else "rgb" if "rgb" in layout.forms else "grey"
