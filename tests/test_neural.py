@@ -283,7 +283,10 @@ def test_other_files_that_the_configuration_names_are_not_used(tmp_path):
     config, marker = tmp_path / "config.json", tmp_path / "ran"
     save_tiny(tmp_path)
     (tmp_path / "own.py").write_text(f"open({str(marker)!r}, 'w').close()")
-    own = {"auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}, "transformers_weights": "own.safetensors"}
+    own = {
+        "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"},
+        "transformers_weights": "own.safetensors",
+    }
     config.write_text(json.dumps(json.loads(config.read_text()) | own))
     assert len(features(photo(), Neural(str(tmp_path)))) == 128
     assert not marker.exists()

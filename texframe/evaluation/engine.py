@@ -1,8 +1,8 @@
 """Evaluates any number of recipes on the same draws. Every command's evaluation goes through here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from texframe.evaluation.draws import Draw, Protocol, TooFewImages
 from texframe.evaluation.journal import Journal
 from texframe.evaluation.leaks import Leaks, copy_notes
 from texframe.evaluation.outcome import Outcome
+from texframe.evaluation.outside import OutsideMethod
 from texframe.evaluation.result import Metric, Result
 from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
@@ -43,8 +44,9 @@ class Study:
         *,
         skip_bad: bool = False,
         journal: FilePath | None = None,
+        outside: Sequence[OutsideMethod] = (),
     ) -> None:
-        self.pipelines, self.duplicates = pipelines, duplicates
+        self.pipelines, self.outside, self.duplicates = pipelines, outside, duplicates
         self.described = described = describe_dataset(dataset, pipelines, duplicates, skip_bad=skip_bad)
         self.dataset, self.classes, self.features = described.dataset, described.classes, described.features
         self.notes = described.notes + copy_notes(described)
@@ -66,9 +68,12 @@ class Study:
             raise TooFewImages(f"{error}; {' or '.join(options)} would divide them, but flatter the accuracy") from None
 
     def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None, metric: Metric = "accuracy") -> list[Result]:
-        """One result for each pipeline, tested against the best by the metric."""
+        """One result for each pipeline and outside method, tested against the best by the metric."""
         draws = self.draws(protocol) if draws is None else draws
         outcomes, leaks = self._outcomes(draws), Leaks.across(draws, self.described)
+        methods: list[Pipeline | OutsideMethod] = [*self.pipelines, *self.outside]
+        for row, outside in enumerate(self.outside, len(self.pipelines)):
+            outcomes[row] = [outside.outcome(self.described, draw) for draw in draws]
         self.notes += leaks.notes()
         paths = self.dataset.paths
         facts = {
@@ -83,7 +88,7 @@ class Study:
         baselines = baselines_of(self.described, draws)
         results = [
             Result(
-                pipeline,
+                method,
                 protocol,
                 self.described,
                 draws,
@@ -91,9 +96,9 @@ class Study:
                 baselines,
                 leaks.copies,
                 metric,
-                {"recipe": pipeline.base, **facts},
+                facts,
             )
-            for row, pipeline in enumerate(self.pipelines)
+            for row, method in enumerate(methods)
         ]
         mark_differences(results)
         return results
@@ -131,7 +136,7 @@ class Study:
 
 def compare(
     data: Dataset | FilePath | None,
-    recipes: Iterable[Recipe | str],
+    recipes: Iterable[Any] | Mapping[str, Any],
     protocol: Protocol | None = None,
     *,
     metric: Metric = "balanced",
@@ -146,8 +151,10 @@ def compare(
     ----------
     data : Dataset, path or None
         As for `load_dataset`.
-    recipes : iterable of Recipe or str
-        A string names a recipe. Those that resolve alike are evaluated once.
+    recipes : iterable, or a dict by name
+        Each is a `Recipe` or a recipe's name; a scikit-learn pipeline or classifier that takes a list of images; a
+        table with a row of features for each image; or a tuple of such a table and a classifier. A table alone is
+        standardised, and gets the default recipe's classifier. Recipes that resolve alike are evaluated once.
     protocol : Protocol, optional
     metric : {"balanced", "accuracy", "auc"}
         What ranks the results, and is tested.
@@ -167,13 +174,15 @@ def compare(
     dataset, protocol = data if isinstance(data, Dataset) else load_dataset(data), protocol or Protocol()
     protocol.check(bool(dataset.problems))
     check_metric(metric)
+    pipelines, outside = _resolve_methods(recipes, dataset, registry)
     with using_threads(n_jobs):
         study = Study(
             dataset,
-            resolve_all(recipes, dataset.images, registry),
+            pipelines,
             protocol.duplicates,
             skip_bad=skip_bad,
             journal=resume_in,
+            outside=outside,
         )
         results = study.run(protocol, metric=metric)
     study.finish()
@@ -195,7 +204,21 @@ def evaluate(
     -------
     Result
     """
-    return compare(data, [recipe or Recipe()], protocol, n_jobs=n_jobs, skip_bad=skip_bad, registry=registry)[0]
+    return compare(
+        data, [Recipe() if recipe is None else recipe], protocol, n_jobs=n_jobs, skip_bad=skip_bad, registry=registry
+    )[0]
+
+
+def _resolve_methods(
+    methods: Iterable[Any] | Mapping[str, Any], dataset: Dataset, registry: Registry | None
+) -> tuple[list[Pipeline], list[OutsideMethod]]:
+    named: list[Any] = list(methods.items()) if isinstance(methods, Mapping) else [(None, each) for each in methods]
+    if not named:
+        raise InputError("there is no recipe to evaluate")
+    own = [(name, each) for name, each in named if isinstance(each, Recipe | str)]
+    pipelines = resolve_all([each for _, each in own], dataset.images, registry, names=[name for name, _ in own])
+    others = [(name, each) for name, each in named if not isinstance(each, Recipe | str)]
+    return pipelines, [OutsideMethod.of(each, name, dataset, registry) for name, each in others]
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:

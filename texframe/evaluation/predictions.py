@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from texframe.evaluation.draws import Draw
+from texframe.evaluation.outside import OutsideMethod
 from texframe.models.described import DescribedDataset
 from texframe.models.pipeline import Pipeline
 from texframe.models.training import fit_model
@@ -14,12 +15,15 @@ from texframe.runtime.threads import parallel_map, settings_for_fitting
 
 
 def held_out_predictions(
-    pipeline: Pipeline, described: DescribedDataset, draws: Sequence[Draw]
+    method: Pipeline | OutsideMethod, described: DescribedDataset, draws: Sequence[Draw]
 ) -> list[dict[str, Any]]:
     """Each draw is fitted again, and calibrated within its own training images."""
 
     def decide(draw: Draw) -> tuple[np.ndarray, np.ndarray | None]:
-        model, features = fit_model(pipeline, described.features, described.classes, draw.train, draw.seed, draw.test)
+        if isinstance(method, OutsideMethod):
+            winners, scores = method.decide(described, draw)
+            return winners, scores if np.allclose(scores.sum(axis=1), 1) and scores.min() >= 0 else None
+        model, features = fit_model(method, described.features, described.classes, draw.train, draw.seed, draw.test)
         decisions = model.decide(features.tables, draw.test)
         return decisions.winners, decisions.probabilities
 

@@ -13,6 +13,7 @@ from texframe.evaluation.baselines import Baseline
 from texframe.evaluation.draws import Draw, Protocol
 from texframe.evaluation.metrics import Roc, accuracy_interval, auc_shares
 from texframe.evaluation.outcome import Outcome
+from texframe.evaluation.outside import OutsideMethod
 from texframe.evaluation.predictions import held_out_predictions
 from texframe.models.described import DescribedDataset
 from texframe.models.pipeline import Pipeline
@@ -39,6 +40,8 @@ class Result:
 
     Attributes
     ----------
+    name : str
+        Its key, if `compare` was given a dict; otherwise that of the recipe it started from, or of its kind.
     specs : dict of str to str
         The recipe as it was resolved.
     classes : list
@@ -64,7 +67,7 @@ class Result:
         In a comparison, the chance of this distance from the best if the two were equally good.
     """
 
-    pipeline: Pipeline
+    method: Pipeline | OutsideMethod
     protocol: Protocol
     described: DescribedDataset
     draws: Sequence[Draw]
@@ -77,7 +80,16 @@ class Result:
 
     @property
     def specs(self) -> dict[str, str]:
-        return self.pipeline.specs
+        return self.method.specs
+
+    @property
+    def name(self) -> str:
+        return self.method.base
+
+    @property
+    def pipeline(self) -> Pipeline:
+        assert isinstance(self.method, Pipeline)
+        return self.method
 
     @cached_property
     def classes(self) -> list[Any]:
@@ -94,7 +106,7 @@ class Result:
 
     def predictions(self) -> list[dict[str, Any]]:
         """Every held-out decision, as ``--predictions`` writes it. This fits and calibrates each draw again."""
-        return held_out_predictions(self.pipeline, self.described, self.draws)
+        return held_out_predictions(self.method, self.described, self.draws)
 
     @cached_property
     def hits(self) -> list[np.ndarray]:
@@ -225,7 +237,7 @@ class Result:
 
     @property
     def n_features(self) -> int:
-        return self.pipeline.n_features
+        return self.method.n_features
 
     @property
     def by_problem(self) -> dict[str, float]:
@@ -250,7 +262,7 @@ class Result:
     @property
     def seconds(self) -> float:
         """Work on one core, counting in full what it shared with other rows."""
-        describing = self.described.features.tables.seconds_for(self.pipeline.layouts)
+        describing = self.described.features.tables.seconds_for(self.method.layouts)
         return describing + sum(outcome.seconds for outcome in self.outcomes)
 
     def most_confused(self, count: int) -> list[tuple[Any, Any, int]]:
@@ -277,6 +289,7 @@ class Result:
             "train_per_class": self.protocol.train_per_class,
             "metric": self.metric,
             "p_value": self.p_value,
+            "recipe": self.name,
             **self.facts,
             "accuracies": self.accuracies,
             "by_problem": self.by_problem,

@@ -40,7 +40,7 @@ class Describer:
 
     def __init__(self, layouts: Sequence[Layout], duplicates: Duplicates | None = None) -> None:
         self.layouts, self.duplicates = layouts, duplicates
-        self.forms = tuple(dict.fromkeys(form for layout in layouts for form in layout.forms))
+        self.forms = tuple(dict.fromkeys(form for layout in layouts for form in layout.forms)) or ("surface",)
         self.least_side = max((layout.least_side for layout in layouts), default=1)
         self.run_pixels = max((block.member.batch_pixels for layout in layouts for block in layout.blocks), default=0)
         self.plan: dict[tuple[Form, Copy], dict[object, list[_Destination]]] = defaultdict(dict)
@@ -55,7 +55,8 @@ class Describer:
         keep_freed_memory()
         batch = FeatureTables.zeros(self.layouts, len(items), self.duplicates)
         forms = self.forms
-        if self.duplicates == "near" and (forms != ("grey",) or any(mask is not None for _, mask, _ in items)):
+        is_plain = forms == ("grey",) and all(mask is None for _, mask, _ in items)
+        if self.duplicates == "near" and not is_plain and "surface" not in forms:
             forms += ("surface",)  # otherwise the grey sample is the same thing
         for run in read_runs(items, forms, self.run_pixels, batch.errors):
             self._record_facts(batch, run)

@@ -27,6 +27,7 @@ class DescribedDataset:
     classes: np.ndarray
     features: LabelledFeatures
     pairs: np.ndarray  # of images that are copies of each other
+    kept: np.ndarray  # each image's position before any were skipped
     skipped: list[str]
     notes: list[str]
 
@@ -69,9 +70,10 @@ def describe_dataset(
     layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
     tested_only = set(range(len(dataset))) - set(dataset.trainable.tolist())
     tables, skipped = describe_all(dataset.images, dataset.masks, layouts, tested_only, duplicates), []
+    good = np.arange(len(dataset))
     if skip_bad and 0 < len(tables.errors) < len(dataset):
         skipped, good = list(tables.errors.values()), np.setdiff1d(range(len(dataset)), list(tables.errors))
-        if lost := set(dataset.labels) - {dataset.labels[image] for image in good}:
+        if lost := set(dataset.labels) - {dataset.labels[image] for image in good.tolist()}:
             raise InputError(f"class {min(lost)!r} has no usable image, such as {skipped[0]}")
         dataset, tables = dataset.subset(good), tables.only(good, layouts)
     tables.raise_errors()
@@ -85,7 +87,7 @@ def describe_dataset(
     pairs = _copy_pairs(tables, dataset.trainable)
     groups = linked_groups(dataset.group_keys(), pairs=pairs.tolist())
     features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(dataset.masks, len(dataset)))
-    return DescribedDataset(dataset, classes, features, pairs, skipped, notes)
+    return DescribedDataset(dataset, classes, features, pairs, good, skipped, notes)
 
 
 def duplicate_groups(images: Images, *, n_jobs: int | None = None) -> np.ndarray:

@@ -53,22 +53,12 @@ class FittedPipeline:
         return not isinstance(self.classifier, DecisionRule)
 
     def classify(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each vector's class, and its scores: an outside classifier's probabilities or decision values, or zeros."""
+        """Each vector's class, and its score for every class."""
         vectors, classifier = self.reduction.apply(vectors), self.classifier
         if isinstance(classifier, DecisionRule):
             scores = classifier.scores(vectors)
             return scores.argmax(axis=1), scores
-        with blame(classifier):
-            winners, scores = np.asarray(classifier.predict(vectors)), np.zeros((len(vectors), self.n_classes))
-            if hasattr(classifier, "predict_proba"):
-                scores[:] = classifier.predict_proba(vectors)
-            elif hasattr(classifier, "decision_function"):
-                values = np.asarray(classifier.decision_function(vectors))
-                if values.ndim == 1 or values.shape == scores.shape:
-                    scores[:] = np.outer(values, [-1, 1]) if values.ndim == 1 else values
-        if winners.shape != (len(vectors),) or not np.isin(winners, range(self.n_classes)).all():
-            raise InputError(f"{classifier} must predict one of the training classes for each row")
-        return winners.astype(int), scores
+        return outside_decisions(classifier, vectors, self.n_classes)
 
     def decide(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Each image's class and mean scores. Its rows vote, and a tie goes to the larger summed score."""
@@ -93,3 +83,18 @@ class FittedPipeline:
         decided = parallel_map(lambda chunk: self.decide(pipeline.deciding_rows(tables, chunk)), chunks)
         winners, scores = zip(*decided, strict=True)
         return np.concatenate(winners), np.concatenate(scores)
+
+
+def outside_decisions(classifier: Any, X: Any, n_classes: int, **options: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A fitted estimator's predictions, and its probabilities or decision values, or zeros."""
+    with blame(classifier):
+        winners, scores = np.asarray(classifier.predict(X, **options)), np.zeros((len(X), n_classes))
+        if hasattr(classifier, "predict_proba"):
+            scores[:] = classifier.predict_proba(X, **options)
+        elif hasattr(classifier, "decision_function"):
+            values = np.asarray(classifier.decision_function(X, **options))
+            if values.ndim == 1 or values.shape == scores.shape:
+                scores[:] = np.outer(values, [-1, 1]) if values.ndim == 1 else values
+    if winners.shape != (len(X),) or not np.isin(winners, range(n_classes)).all():
+        raise InputError(f"{classifier} must predict one of the training classes for each row")
+    return winners.astype(int), scores

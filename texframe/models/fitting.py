@@ -78,7 +78,9 @@ class Fitting:
         )
 
 
-def fit_estimator(template: Any, training: TrainingRows, seed: int, **params: Any) -> Any:
+def fit_estimator(
+    template: Any, training: TrainingRows, seed: int, extra: dict[str, Any] | None = None, **params: Any
+) -> Any:
     """Fit a copy, with our seed where it has none of its own, and with the groups if it takes them."""
     from sklearn.base import clone
 
@@ -90,7 +92,7 @@ def fit_estimator(template: Any, training: TrainingRows, seed: int, **params: An
             ]
             estimator.set_params(**dict.fromkeys(unset, seed), **params)
         grouping = {"groups": training.groups} if "groups" in inspect.signature(estimator.fit).parameters else {}
-        estimator.fit(training.vectors, training.y, **grouping)
+        estimator.fit(training.vectors, training.y, **grouping, **extra or {})
     return estimator
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from texframe.core.discovery import get_registry
-from texframe.core.errors import InputError, blame, unknown
+from texframe.core.errors import blame, unknown
 from texframe.core.recipe_names import DEFAULT, PLAIN, named_recipe
 from texframe.core.registry import Registry
 from texframe.data.sources import Images
@@ -79,17 +80,17 @@ class Recipe:
         return Pipeline(ordered, strategy=strategy, copies=copies, base=self.base_name, typed=typed, **components)
 
 
-def resolve_all(recipes: Iterable[Recipe | str], images: Images, registry: Registry | None = None) -> list[Pipeline]:
+def resolve_all(
+    recipes: Iterable[Recipe | str], images: Images, registry: Registry | None = None, names: Iterable[str | None] = ()
+) -> list[Pipeline]:
     """The distinct pipelines for these images, which in colour decide the number of bands. A string is a name."""
     pipelines, bands = {}, dict[str, int]()
-    for recipe in recipes:
+    for recipe, name in zip_longest(recipes, names):
         pipeline = (Recipe(base=recipe) if isinstance(recipe, str) else recipe).resolve(registry)
         if pipeline.colour not in bands:
             bands[pipeline.colour] = count_bands(images, pipeline.colour)
-        pipeline = replace(pipeline, bands=bands[pipeline.colour])
+        pipeline = replace(pipeline, bands=bands[pipeline.colour], base=name or pipeline.base)
         pipelines[pipeline.key] = pipeline
-    if not pipelines:
-        raise InputError("there is no recipe to evaluate")
     return list(pipelines.values())
 
 

@@ -63,7 +63,7 @@ def class_scores(result: Result) -> TextTable:
 
 def row_choices(results: Sequence[Result]) -> list[dict[str, str]]:
     """What tells the rows of a comparison apart. A recipe's name stands for the choices that follow from it."""
-    rows = [{"recipe": result.facts["recipe"], **result.specs} for result in results]
+    rows = [{"recipe": result.name, **result.specs} for result in results]
     recipes = {row["recipe"] for row in rows}
 
     def varies(name: str) -> bool:
