@@ -18,6 +18,8 @@ READING_OPTIONS = ("pattern", "group", "masks", "path_column", "label_column")
 def read_dataset(context: typer.Context, path: Path | str | None, *, labelled: bool = True) -> texframe.Dataset:
     """Load it with the command's options. None of its files may be among the command's outputs."""
     options = {name: value for name in READING_OPTIONS if (value := context.params.get(name))}
+    if labelled:  # elsewhere, the option is the size of a sliding window
+        options["window"] = context.params.get("window")
     dataset = texframe.load_dataset(path, labelled=labelled, **options)
     protect_inputs(context, dataset.files)
     return dataset
@@ -59,7 +61,8 @@ def open_study_data(context: typer.Context, protocol: texframe.Protocol, *notes:
         if dataset.problems:
             raise InputError(f"--test does not apply: {data} has its own training and test images")
         dataset = dataset.tested_on(read_dataset(context, test))
-    dataset.encoded_labels()
+    if dataset.regions is None:
+        dataset.encoded_labels()
     protocol.check(bool(dataset.problems))
     dataset.notes += notes
     announce(dataset)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -12,9 +12,12 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import open_study_data
 from texframe.cli.outputs import StudyOutputs, journal_folder
-from texframe.cli.terminal import note, print_json, show, tell, working
+from texframe.cli.terminal import note, print_json, show, tell, with_flags, working
 from texframe.core.errors import InputError
 from texframe.runtime.files import write_csv
+
+if TYPE_CHECKING:
+    from texframe.evaluation.engine import Study
 
 
 def _protocol(context: typer.Context, train_per_class: int | None) -> texframe.Protocol:
@@ -24,6 +27,11 @@ def _protocol(context: typer.Context, train_per_class: int | None) -> texframe.P
 
 def _recipe(choices: dict[str, Any]) -> texframe.Recipe:
     return texframe.Recipe(base=choices.pop("recipe", None), **choices)
+
+
+def _save(study: Study, protocol: texframe.Protocol, path: Path) -> None:
+    texframe.save_model(study.model(protocol), path)
+    note(f"saved the model as {path}")
 
 
 def run(
@@ -45,6 +53,7 @@ def run(
     label_column: o.LabelColumn = None,
     group: o.Group = None,
     masks: o.Masks = False,
+    window: o.Window = None,
     duplicates: o.Duplicates = "near",
     train_per_class: o.TrainPerClass = None,
     repeats: o.Repeats = 1,
@@ -81,6 +90,14 @@ def run(
         if save:
             check_savable(pipeline)
         study = Study(dataset, [pipeline], protocol.duplicates, skip_bad=skip_bad)
+        if reason := study.why_untestable():
+            if not save or predictions or outputs.wants_page:
+                raise InputError(f"{reason}; --save, without other outputs, still writes a model")
+            tell([*study.notes, reason])
+            if json:
+                print_json({"accuracy": None, "reason": with_flags(reason), "classes": study.classes.tolist()})
+            _save(study, protocol, save)
+            return
         (result,) = study.run(protocol)
         tell(study.notes)
         print_json(result.to_dict()) if json else show(tables.summary(result), tables.confusions(result, 3))
@@ -90,8 +107,7 @@ def run(
             rows = result.predictions()
             write_csv(predictions, list(rows[0]), (row.values() for row in rows))
         if save:
-            texframe.save_model(study.model(protocol), save)
-            note(f"saved the model as {save}")
+            _save(study, protocol, save)
     if outputs.wants_page:
         from texframe.reports.sections import of_result
 
@@ -117,6 +133,7 @@ def compare(
     label_column: o.LabelColumn = None,
     group: o.Group = None,
     masks: o.Masks = False,
+    window: o.Window = None,
     duplicates: o.Duplicates = "near",
     train_per_class: Annotated[
         list[int] | None,

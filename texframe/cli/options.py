@@ -78,6 +78,9 @@ Duplicates = Annotated[
         metavar="near|exact",
     ),
 ]
+Window = Annotated[
+    int | None, option(EVALUATION, "The side of the windows on painted regions; by default 48 to 96 pixels.", min=4)
+]
 TrainPerClass = Annotated[int | None, option(EVALUATION, "Train on this many random images of each class.", min=1)]
 Repeats = Annotated[int, option(EVALUATION, "How many times to draw.", min=1)]
 Folds = Annotated[int | None, option(EVALUATION, "Cross-validation folds; 5 by default.", min=2)]

@@ -82,6 +82,11 @@ class Dataset:
         The masks that were found near the images, whether or not they are used as ``masks``.
     origin : Origin
         What `summary` says about where labels and groups came from, and what was left out.
+    regions : list of paths, arrays or None, optional
+        For each image, one of painted classes: 0 is unpainted, and each other value is a class. The samples are then
+        windows on the painted pixels, and ``labels`` is not used.
+    window : int, optional
+        The side of those windows; by default an eighth of the first image's shorter side, from 48 to 96.
     """
 
     images: Images
@@ -93,11 +98,14 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     found_masks: Masks = None
     origin: Origin = field(default_factory=Origin)
+    regions: Masks = field(default=None, kw_only=True)
+    window: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         self.images = as_sources(self.images)
         self.masks = None if self.masks is None else as_masks(self.masks, len(self))
         self.found_masks = None if self.found_masks is None else as_masks(self.found_masks, len(self))
+        self.regions = None if self.regions is None else as_masks(self.regions, len(self))
         self.labels = list(self.labels)
         self.groups = None if self.groups is None else list(self.groups)
         for what, values in (("labels", self.labels), ("groups", self.groups)):
@@ -120,7 +128,8 @@ class Dataset:
 
     def files(self) -> list[str]:
         """Every file that the dataset consists of: images, masks whether used or only found, and lists."""
-        sources = [*self.images, *_each_mask(self.masks), *_each_mask(self.found_masks), *self.origin.files]
+        sources = [*self.images, *self.origin.files]
+        sources += [*_each_mask(self.masks), *_each_mask(self.found_masks), *_each_mask(self.regions)]
         return list(dict.fromkeys(os.fspath(source) for source in sources if is_path(source)))
 
     def summary(self) -> list[str]:
@@ -136,6 +145,8 @@ class Dataset:
         return [f"{title}: {line}" for title, line in lines.items() if line]
 
     def _classes_line(self) -> str:
+        if self.regions is not None:
+            return f"those painted in {counted(sum(each is not None for each in self.regions), 'image')} of regions"
         sizes = Counter(label for label in self.labels if not _is_blank(label))
         if not sizes:
             return ""
@@ -196,7 +207,10 @@ class Dataset:
         problems = {
             name: Split(*(moved[side][moved[side] >= 0] for side in split)) for name, split in self.problems.items()
         }
-        picked = {name: pick(getattr(self, name)) for name in ("images", "labels", "groups", "masks", "found_masks")}
+        picked = {
+            name: pick(getattr(self, name))
+            for name in ("images", "labels", "groups", "masks", "found_masks", "regions")
+        }
         return replace(self, **picked, problems=problems, notes=list(self.notes))
 
     def only_problem(self, name: str) -> "Dataset":
@@ -209,6 +223,8 @@ class Dataset:
 
     def tested_on(self, test: "Dataset") -> "Dataset":
         """All these images for training, and all of another dataset for the test."""
+        if (self.regions is None) != (test.regions is None):
+            raise InputError(f"only one of {self.name} and {test.name} has painted regions")
         classes = set(self.labels)
         if classes.isdisjoint(test.labels) and (only := classes.intersection(test.origin.wrappers[-1:])):
             # The folder of a test set's only class looked like a wrapper, and its groups like classes.
@@ -226,6 +242,8 @@ class Dataset:
             self.notes + test.notes,
             [*as_masks(self.found_masks, len(self)), *as_masks(test.found_masks, len(test))],
             self.origin.joined_with(test.origin),
+            regions=None if self.regions is None or test.regions is None else [*self.regions, *test.regions],
+            window=self.window,
         )
 
     def split_by(self, sides: Sequence[str]) -> "Dataset":

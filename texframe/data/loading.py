@@ -34,6 +34,7 @@ def load_dataset(
     path_column: str | None = None,
     label_column: str | None = None,
     labelled: bool = True,
+    window: int | None = None,
 ) -> Dataset:
     """List a dataset's images, labels and groups. Only a few files that are named like masks are opened.
 
@@ -55,6 +56,8 @@ def load_dataset(
     labelled : bool
         If False, labels are not needed: every image is listed, with "" where its label is not clear, and measurements
         may stand as labels.
+    window : int, optional
+        For a list with a ``regions`` column, as for `Dataset`.
 
     Returns
     -------
@@ -66,6 +69,10 @@ def load_dataset(
         dataset = _read(None if path is None else Path(path), pattern, choice, masks=masks, labelled=labelled)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    if window is not None:
+        if dataset.regions is None:
+            raise InputError(f"`window` is for a list with a column of painted regions, which {dataset.name} is not")
+        dataset = replace(dataset, window=window)
     if choice.wants_no_groups:
         dataset = replace(dataset, groups=None)
     return _using_found_masks(dataset) if masks else dataset

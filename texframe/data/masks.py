@@ -22,7 +22,7 @@ def load_mask(source: Source | MaskFiles, image: Decoded) -> np.ndarray:
         inside = np.asarray(source) if is_ready else _inside(without_array_alpha(load_pixels(source, as_mask=True)))
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error
-    _check_size(name, inside.shape, image)
+    check_size(name, inside.shape, image)
     return inside
 
 
@@ -49,7 +49,7 @@ def _lossy_threshold(pixels: np.ndarray) -> int:
     return highest // 2
 
 
-def _check_size(name: str, shape: tuple[int, ...], image: Decoded) -> None:
+def check_size(name: str, shape: tuple[int, ...], image: Decoded) -> None:
     height, width = image.pixels.shape[:2]
     if shape == (height, width):
         return

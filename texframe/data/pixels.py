@@ -5,7 +5,7 @@ from PIL import Image
 
 from texframe.core.errors import ImageError
 from texframe.data.reading import Decoded, decode
-from texframe.data.sources import Source, is_path
+from texframe.data.sources import Cutout, Source, is_path
 from texframe.limits import MAX_BANDS, check_pixels
 
 
@@ -62,6 +62,8 @@ def _decoded(source: Source, as_grey: bool, as_mask: bool) -> Decoded:
     if isinstance(source, Image.Image):
         is_plain = source.mode in ("L", "RGB", "F") or source.mode.startswith("I") or (as_mask and source.mode == "P")
         return Decoded(np.asarray(source)) if is_plain else Decoded.with_alpha(np.asarray(source.convert("RGBA")))
+    if isinstance(source, Cutout):
+        return source.decoded
     if is_path(source):
         return decode(source, as_grey=as_grey, as_mask=as_mask)
     return Decoded(np.asanyarray(source), is_array=True)

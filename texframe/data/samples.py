@@ -82,7 +82,7 @@ def load_forms(source: Source, mask: Mask, forms: tuple[Form, ...]) -> list[Samp
         return [Sample((source,), None)]  # type: ignore[arg-type]  # the steps below would cost a tenth of the work
     image = load_pixels(source, as_grey=as_grey or forms == ("grey", "surface"))
     inside = None if mask is None else load_mask(mask, image)
-    return [_in_form(image, inside, form) for form in forms]
+    return [in_form(image, inside, form) for form in forms]
 
 
 def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
@@ -95,7 +95,7 @@ def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     return plane
 
 
-def _in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
+def in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
     if form == "surface":
         pixels = np.atleast_3d(image.pixels)
         valid = None if image.valid is None or image.valid.all() else image.valid

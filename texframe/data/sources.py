@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from texframe.core.errors import InputError
+from texframe.data.reading import Decoded
 from texframe.runtime.files import FilePath
 
 
@@ -20,7 +21,15 @@ class MaskFiles:
     paths: tuple[FilePath, ...]
 
 
-Source = np.ndarray | FilePath
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """A piece of an image that is already decoded."""
+
+    name: str
+    decoded: Decoded
+
+
+Source = np.ndarray | FilePath | Cutout
 Mask = Source | MaskFiles | None
 Images = Sequence[Source] | np.ndarray
 Masks = Sequence[Mask] | np.ndarray | None
@@ -32,6 +41,8 @@ def is_path(source: object) -> TypeGuard[FilePath]:
 
 
 def name_of(source: Source, position: int) -> str:
+    if isinstance(source, Cutout):
+        return source.name
     return os.fspath(source) if isinstance(source, str | os.PathLike) else f"image {position}"
 
 

@@ -56,7 +56,17 @@ class Study:
             self.journal = None
             self.notes.append(f"cannot write to {journal}, so an interrupted study would not resume")
 
+    def why_untestable(self) -> str:
+        """Windows of one scene are too alike to test each other, so some painted data gives a model but no accuracy."""
+        if self.described.blocks is None or self.dataset.problems or not len(lone := self.described.lone_classes):
+            return ""
+        if len(np.unique(self.features.groups)) == 1:
+            return "a single scene cannot be evaluated, since a test needs other images than were trained on"
+        return f"it cannot be evaluated, since the class {self.classes[lone[0]]} is painted in only one scene or group"
+
     def draws(self, protocol: Protocol, groups: np.ndarray | None = None) -> list[Draw]:
+        if reason := self.why_untestable():
+            raise TooFewImages(reason)
         groups = self.features.groups if groups is None else groups
         try:
             return protocol.draws(self.features.y, groups, self.classes.tolist(), self.dataset.problems)

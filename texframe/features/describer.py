@@ -19,6 +19,11 @@ from texframe.features.runs import Item, Run, read_runs
 from texframe.features.tables import FeatureTables
 from texframe.limits import check_side
 
+THIN_MASK = (
+    "its mask leaves no pixel with a whole neighbourhood; "
+    "to learn from thin shapes, such as cracks, paint them in an image that a list's regions column names"
+)
+
 
 class _Destination(NamedTuple):
     """Where one pooling of a dense map goes."""
@@ -64,7 +69,7 @@ class Describer:
         for layout, values, present in batch.tables.values():
             values[~present] = 0
             for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
-                batch.errors.setdefault(position, "its mask leaves no pixel with a whole neighbourhood")
+                batch.errors.setdefault(position, THIN_MASK)
         return batch
 
     def _record_facts(self, batch: FeatureTables, run: Run) -> None:

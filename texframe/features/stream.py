@@ -13,7 +13,7 @@ import numpy as np
 
 from texframe.core.errors import InputError
 from texframe.data.groups import Duplicates
-from texframe.data.sources import Images, Masks, Source, absolute, as_masks, is_path, name_of
+from texframe.data.sources import Cutout, Images, Masks, Source, absolute, as_masks, is_path, name_of
 from texframe.features.describer import Describer
 from texframe.features.layout import Layout
 from texframe.features.runs import Item
@@ -77,6 +77,8 @@ def _check_workers_see_files(images: Any, errors: dict[int, str]) -> None:
 def _size(image: Source) -> int:
     if isinstance(image, np.ndarray):
         return image.size // 2  # there is nothing to decode
+    if isinstance(image, Cutout):
+        return image.decoded.pixels.size // 2
     try:
         return os.stat(image).st_size  # noqa: PTH116 (far faster than Path)
     except (OSError, TypeError, ValueError):  # the describer says what is wrong

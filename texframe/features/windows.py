@@ -20,7 +20,7 @@ from texframe.features.tiles import Tile
 from texframe.runtime.threads import parallel_map
 
 MAX_HELD_BYTES = 2**30
-PATCH_SIDE = 64  # pixels that are computed together, at least: fewer would be mostly margin
+PATCH_SIDE = 64  # pixels that are computed together, by default at least: fewer are mostly margin, and slow
 MAX_PATCH_CELLS = 64  # along each side
 
 
@@ -57,9 +57,9 @@ class Axis(NamedTuple):
     def pixels(self, window: int) -> slice:
         return slice(window * self.step, min((window + self.span) * self.step, self.length))
 
-    def patches(self) -> list[range]:
-        """Runs of cells, about a third of a window long."""
-        cells = min(MAX_PATCH_CELLS, max(-(-PATCH_SIDE // self.step), round(self.span / 3)))
+    def patches(self, least: int) -> list[range]:
+        """Runs of cells, about a third of a window long, and at least so many pixels."""
+        cells = min(MAX_PATCH_CELLS, max(-(-least // self.step), round(self.span / 3)))
         return [range(first, min(first + cells, self.cells)) for first in range(0, self.cells, cells)]
 
 
@@ -74,16 +74,16 @@ class Scene:
                 self.maps.append(block.member.scene_map(block.inputs([samples[block.form]])[0], image_size))
         self.n_columns = layout.n_features + len(layout.blocks)
 
-    def cell_rows(self, down: Axis, across: Axis) -> Iterator[np.ndarray]:
+    def cell_rows(self, down: Axis, across: Axis, patch_side: int = PATCH_SIDE) -> Iterator[np.ndarray]:
         """The sums and weights of each row of cells, from the top."""
-        patch_rows, dtype = down.patches(), np.dtype(self.layout.value_type)
+        patch_rows, dtype = down.patches(patch_side), np.dtype(self.layout.value_type)
         if (down.span + 2 * len(patch_rows[0])) * across.cells * self.n_columns * dtype.itemsize > MAX_HELD_BYTES:
             raise InputError(
                 f"a step of {across.step} needs too much memory for this image and model; use a larger `step`"
             )
         for rows in patch_rows:
             band = np.zeros((len(rows), across.cells, self.n_columns), dtype)
-            deque(parallel_map(partial(self._sum_patch, band, down, across, rows), across.patches()), 0)
+            deque(parallel_map(partial(self._sum_patch, band, down, across, rows), across.patches(patch_side)), 0)
             yield from band
 
     def _sum_patch(self, band: np.ndarray, down: Axis, across: Axis, rows: range, columns: range) -> None:

@@ -10,11 +10,13 @@ import numpy as np
 from texframe.core.errors import InputError, unknown
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups, near_pairs, pairs_with_equal_keys
-from texframe.data.names import counted
+from texframe.data.names import counted, some
+from texframe.data.painted import cut_windows
 from texframe.data.sources import Images, as_masks, as_sources
 from texframe.features.copies import MIN_SIDE
 from texframe.features.stream import describe_all
 from texframe.features.tables import FeatureTables
+from texframe.models.folds import groups_by_class
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.pipeline import Pipeline
 from texframe.runtime.progress import stage
@@ -30,6 +32,13 @@ class DescribedDataset:
     kept: np.ndarray  # each image's position before any were skipped
     skipped: list[str]
     notes: list[str]
+    blocks: np.ndarray | None = None  # for windows on painted regions: groups of those that lie close together
+
+    @property
+    def lone_classes(self) -> np.ndarray:
+        """Those whose training images are all of one group."""
+        images = self.dataset.trainable
+        return np.flatnonzero(groups_by_class(self.features.y[images], self.features.groups[images]) < 2)
 
     @property
     def copy_groups(self) -> np.ndarray:
@@ -66,6 +75,8 @@ def describe_dataset(
     """Decode and describe every image once. Nothing is learned here."""
     if duplicates not in ("near", "exact"):
         raise unknown("kind of duplicates", duplicates, ("near", "exact"))
+    if dataset.regions is not None:
+        return _describe_painted(dataset, pipelines, duplicates, skip_bad=skip_bad)
     dataset.encoded_labels()  # bad labels fail before the work
     layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
     tested_only = set(range(len(dataset))) - set(dataset.trainable.tolist())
@@ -88,6 +99,25 @@ def describe_dataset(
     groups = linked_groups(dataset.group_keys(), pairs=pairs.tolist())
     features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(dataset.masks, len(dataset)))
     return DescribedDataset(dataset, classes, features, pairs, good, skipped, notes)
+
+
+def _describe_painted(
+    scenes: Dataset, pipelines: Sequence[Pipeline], duplicates: Duplicates, *, skip_bad: bool
+) -> DescribedDataset:
+    """Copies are sought among the scenes. Among their windows, they would only show that those overlap."""
+    layouts = [layout for pipeline in pipelines for layout in pipeline.layouts]
+    margin = max((layout.least_side for layout in layouts), default=1) // 2
+    dataset, blocks, skipped = cut_windows(scenes, margin, duplicates, skip_bad=skip_bad)
+    (classes, y), everything = dataset.encoded_labels(), np.arange(len(dataset))
+    tested_only = set(everything.tolist()) - set(dataset.trainable.tolist())
+    tables = describe_all(dataset.images, None, layouts, tested_only, "exact")
+    tables.raise_errors()
+    groups = linked_groups(dataset.group_keys())
+    features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(None, len(dataset)))
+    sizes = some([f"{label}: {size:,}" for label, size in zip(classes, np.bincount(y), strict=True)], 6)
+    notes = [f"the samples are {len(dataset):,} windows of {dataset.window}×{dataset.window} pixels ({sizes})"]
+    notes += [f"skipped {error}" for error in skipped]
+    return DescribedDataset(dataset, classes, features, np.empty((0, 2), int), everything, skipped, notes, blocks)
 
 
 def duplicate_groups(images: Images, *, n_jobs: int | None = None) -> np.ndarray:

@@ -63,6 +63,8 @@ class Model:
         It was fitted with masks, so it predicts only with masks, or with ``masks=False``.
     needs_colour : bool
         It uses colour and was trained on no grey image, so it refuses those.
+    is_painted : bool
+        It learned from windows on painted regions.
     """
 
     pipeline: Pipeline
@@ -76,6 +78,7 @@ class Model:
     image_size: tuple[int, int]
     needs_masks: bool = False
     needs_colour: bool = False
+    is_painted: bool = False
 
     @property
     def specs(self) -> dict[str, str]:

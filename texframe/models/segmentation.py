@@ -8,16 +8,17 @@ import numpy as np
 
 from texframe.core.errors import ImageError, InputError
 from texframe.data.samples import load_forms
-from texframe.data.sources import Source, name_of
+from texframe.data.sources import Mask, Source, name_of
 from texframe.features.layout import Layout
-from texframe.features.windows import Axis, Scene, SlidingWindow
+from texframe.features.windows import PATCH_SIDE, Axis, Scene, SlidingWindow
 from texframe.limits import check_side
-from texframe.models.model import IS_GREY, model_of
+from texframe.models.model import IS_GREY, Model, model_of
 from texframe.models.window_grid import WindowGrid, pixel_labels
 from texframe.runtime.progress import stage
 from texframe.runtime.threads import parallel_map, using_threads
 
 LEAST_HALF = 48  # pixels; the histograms of smaller windows are too noisy to place a border
+PATCHES_ACROSS, LEAST_PATCH = 32, 16
 
 
 class Segmentation(NamedTuple):
@@ -47,7 +48,7 @@ def segment(
     window: int | None = None,
     step: int | None = None,
     reject: float | None = None,
-    mask: Source | None = None,
+    mask: Mask = None,
     n_jobs: int | None = None,
 ) -> Segmentation:
     """Classify a sliding window over an image, and give each pixel a class.
@@ -95,7 +96,7 @@ def segment(
         sizes = dict.fromkeys([(down, across), (down.halved(LEAST_HALF), across.halved(LEAST_HALF))])
         grids = [WindowGrid(model, SlidingWindow(scene, *axes)) for axes in sizes]
         with using_threads(n_jobs), stage("Classifying windows", down.cells) as advance:
-            for cell_row in scene.cell_rows(down, across):
+            for cell_row in scene.cell_rows(down, across, _patch_side(model, sample.shape)):
                 deque(parallel_map(partial(WindowGrid.push, cell_row=cell_row), grids), 0)
                 advance(1)
     except ImageError as error:
@@ -108,6 +109,11 @@ def segment(
         areas += np.bincount(line, minlength=len(areas))
     used = min(down.span * down.step, down.length), min(across.span * across.step, across.length)
     return Segmentation(labels, classes, areas[:-1] / areas[:-1].sum(), used)
+
+
+def _patch_side(model: Model, shape: tuple[int, int]) -> int:
+    """Painted windows are small, and a patch across a border would misplace it. A large scene cannot afford less."""
+    return int(np.clip(max(shape) // PATCHES_ACROSS, LEAST_PATCH, PATCH_SIDE)) if model.is_painted else PATCH_SIDE
 
 
 def _default_step(window: int, length: int) -> int:

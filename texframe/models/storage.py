@@ -55,6 +55,7 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
         "bands": pipeline.bands,
         "needs_masks": model.needs_masks,
         "needs_colour": model.needs_colour,
+        "is_painted": model.is_painted,
         "classes": model.classes_.tolist(),
         "window": model.window,
         "image_size": model.image_size,
@@ -100,6 +101,7 @@ def _read(archive: Archive, registry: Registry) -> Model:
         manifest |= {
             "needs_masks": False,
             "needs_colour": False,
+            "is_painted": False,
             "calibration": None if manifest["sharpness"] is None else {"sharpness": manifest["sharpness"]},
             "image_size": manifest["window"],
             "weights": [""] * len(split_joined(manifest["recipe"]["operator"])),
@@ -120,6 +122,7 @@ def _read(archive: Archive, registry: Registry) -> Model:
         _size(manifest["image_size"]),
         bool(manifest["needs_masks"]),
         bool(manifest["needs_colour"]),
+        bool(manifest["is_painted"]),
     )
     _rehearse(model)
     return model

@@ -1,5 +1,7 @@
 """Fits a model to ship: the pipeline, its probabilities, and what counts as unfamiliar."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from texframe.features.pooling import assigned_parts
@@ -29,8 +31,15 @@ LEAST_CALIBRATED_CLASS = 3  # of two images, a fold leaves one, and such a model
 
 def train_model(pipeline: Pipeline, described: DescribedDataset, seed: int) -> Model:
     """Fit on the dataset's own training images if it has a split, else on all."""
+    features, window = described.features, described.dataset.window
+    if described.blocks is not None and len(described.lone_classes):
+        features = replace(features, groups=described.blocks)  # no other scene could be held out for tuning
     with settings_for_fitting(), stage("Fitting the model", 1):
-        return fit_model(pipeline, described.features, described.classes, described.dataset.trainable, seed)[0]
+        model = fit_model(pipeline, features, described.classes, described.dataset.trainable, seed)[0]
+    model.is_painted = described.blocks is not None
+    if model.is_painted and window and pipeline.splitter is None:
+        model.window = window, window  # without the margin, which a window of a scene takes from its surroundings
+    return model
 
 
 def fit_model(

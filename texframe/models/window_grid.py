@@ -10,6 +10,7 @@ from texframe.models.model import Model
 
 SHIFT = 0.7  # how far from its centre, in half windows, a window may label a pixel
 MIXED_RATE = 0.05  # a window more novel than all but this share of the training data may be a mixture
+CORE, NEARBY = 0.25, 0.3  # in windows: how deep an area must be, and how far its border may then move
 
 
 class WindowGrid:
@@ -20,13 +21,16 @@ class WindowGrid:
         self.axes, self.unknown = (window.down, window.across), len(model.classes_)
         self.winners = np.full([axis.windows for axis in self.axes], self.unknown, np.min_scalar_type(self.unknown + 1))
         self.novelty_scores = np.full(self.winners.shape, np.inf)
+        self.scores = np.zeros((*self.winners.shape, self.unknown * model.is_painted), np.float32)
 
     def push(self, cell_row: np.ndarray) -> None:
         completed, fitted = self.window.push(cell_row), self.model.fitted
         if completed is not None and completed.present.any():
             row, values, present = completed
             vectors = normalise(values[present], self.window.layout, self.model.pipeline.norm)
-            self.winners[row, present] = fitted.classify(vectors)[0]
+            self.winners[row, present], scores = fitted.classify(vectors)
+            if self.model.is_painted:
+                self.scores[row, present] = scores
             self.novelty_scores[row, present] = self.model.window_novelty.scores(fitted.reduction.scale(vectors))
 
     def at(self, grid: np.ndarray, pixels: Sequence[np.ndarray], reaches: Sequence[int] = (0, 0)) -> np.ndarray:
@@ -66,6 +70,27 @@ def pixel_labels(whole: WindowGrid, half: WindowGrid, threshold: float | None) -
     if len(novelty.known):
         finer = half.most_familiar(pixels)
         np.copyto(labels, finer, where=(novelty_scores > novelty.threshold(MIXED_RATE)) & (finer != half.unknown))
+    if whole.model.is_painted:
+        labels = _with_sharp_borders(labels, whole, pixels)
     if threshold is not None:
         labels[novelty_scores > threshold] = whole.unknown
     return labels.take(spread[1], axis=1).take(spread[0], axis=0)
+
+
+def _with_sharp_borders(labels: np.ndarray, grid: WindowGrid, pixels: Sequence[np.ndarray]) -> np.ndarray:
+    """Among the classes that fill some area nearby, take the one that the window centred here scores highest.
+
+    That leaves out the third class that a mixture may look like, and puts a border where a window is half of each side.
+    """
+    from scipy.ndimage import maximum_filter, minimum_filter
+
+    def box(reach: float) -> list[int]:
+        sides = [axis.span * len(own) / axis.cells for axis, own in zip(grid.axes, pixels, strict=True)]
+        return [2 * round(side * reach) + 1 for side in sides]
+
+    sharp, highest = labels.copy(), np.where(grid.at(grid.winners, pixels) == grid.unknown, np.inf, -np.inf)
+    for label in np.setdiff1d(labels, grid.unknown):
+        scores = grid.at(grid.scores[..., label], pixels)
+        wins = maximum_filter(minimum_filter(labels == label, box(CORE)), box(CORE + NEARBY)) & (scores > highest)
+        sharp[wins], highest[wins] = label, scores[wins]
+    return sharp

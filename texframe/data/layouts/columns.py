@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
+from texframe.data.layouts.listing import listed_suffixes
 from texframe.data.layouts.tables import Table
 from texframe.data.names import GROUP_WORD
 
@@ -31,6 +32,7 @@ class Columns(NamedTuple):
     groups: list[int]
     split: int | None
     mask: int | None
+    regions: int | None
     annotations: list[int]  # images that mark defects or regions, and are no samples
 
 
@@ -61,7 +63,13 @@ class ColumnChoice:
         keys = set(map(_key, cells))
         wanted = PATH_NAMES if self.path is None else (_key(self.path),)
         rank = next((len(wanted) - at for at, name in enumerate(wanted) if name in keys), 0)
-        known = {*LABEL_NAMES, *MASK_NAMES, "split", *map(_key, filter(None, (self.label, self.group_column)))}
+        known = {
+            *LABEL_NAMES,
+            *MASK_NAMES,
+            *ANNOTATION_NAMES,
+            "split",
+            *map(_key, filter(None, (self.label, self.group_column))),
+        }
         has_others = bool(keys & known) or any(map(GROUP_NAME.fullmatch, keys))
         return rank and rank + len(PATH_NAMES) * (2 * has_others + (len(keys - {""}) > 1))
 
@@ -93,8 +101,12 @@ class ColumnChoice:
             groups = [at for at, key in enumerate(keys) if GROUP_NAME.fullmatch(key) and at not in claimed]
         else:
             groups = [] if self.wants_no_groups else [chosen["group"]]
-        split, mask = (next(iter(recognised(names)), None) for names in (["split"], MASK_NAMES))
-        return Columns(paths[0], labels, groups, split, mask, recognised(ANNOTATION_NAMES))
+        # Beside a label, a column of that name may as well hold countries as files.
+        painted = (
+            ["regions"] if self.label is None and (not labels or _names_files(table, recognised(["regions"]))) else []
+        )
+        split, mask, regions = (next(iter(recognised(names)), None) for names in (["split"], MASK_NAMES, painted))
+        return Columns(paths[0], labels, groups, split, mask, regions, recognised(ANNOTATION_NAMES))
 
 
 def is_own_output(header: Sequence[str]) -> bool:
@@ -111,6 +123,10 @@ def _key(name: str) -> str:
     """The same for ``Patient ID``, ``patient_id`` and ``PatientID``."""
     key = re.sub(r"[\W_]", "", name.casefold()) or name
     return PLURALS.get(key, key)
+
+
+def _names_files(table: Table, columns: list[int]) -> bool:
+    return any(cells[at].lower().endswith(listed_suffixes()) for at in columns for _, cells in table.rows())
 
 
 def _position(table: Table, name: str) -> int:

@@ -45,7 +45,12 @@ class ImageList:
 
     @property
     def has_labels(self) -> bool:
-        return any(cells[at] for at in self.columns.labels for _, cells in self.table.rows())
+        return any(
+            cells[at]
+            for at in [*self.columns.labels, self.columns.regions]
+            if at is not None
+            for _, cells in self.table.rows()
+        )
 
 
 class Entry(NamedTuple):
@@ -56,6 +61,7 @@ class Entry(NamedTuple):
     group: tuple[str, ...]  # a cell of each group column
     split: str
     mask: str
+    regions: str
 
 
 def form_a_split(lists: Sequence[ImageList]) -> bool:
@@ -75,8 +81,8 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
         if repeats := sum(not _add(entries, each.table, *row, labelled=labelled) for row in rows):
             notes.append(f"{repeats} rows of {each.name} repeat an earlier one and count once")
         origin = origin.joined_with(_origin(each, label))
-    paths, labels, cells, sides, masks = map(list, zip(*entries.values(), strict=True))
-    if labelled:
+    paths, labels, cells, sides, masks, regions = map(list, zip(*entries.values(), strict=True))
+    if labelled and not any(regions):
         _refuse_measurements(labels, lists[0].table)
         _refuse_two_spellings(labels, lists[0].table)
     if groups := _groups_of_rows(cells, list(group_names.values()), lists[0].table):
@@ -86,12 +92,14 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
         origin = replace(origin, groups="the subfolders")
     listed_masks = [mask or None for mask in masks] if any(masks) else None
     name = " and ".join(dict.fromkeys(str(each.table.path) for each in lists))
-    return Dataset(paths, labels, groups, listed_masks, name=name, notes=notes, origin=origin).split_by(sides)
+    painted = [each or None for each in regions] if any(regions) else None
+    dataset = Dataset(paths, labels, groups, listed_masks, name=name, notes=notes, origin=origin, regions=painted)
+    return dataset.split_by(sides)
 
 
 def _origin(each: ImageList, label: int | None) -> Origin:
     columns = each.columns
-    used = {columns.path, label, *columns.groups, columns.split, columns.mask}
+    used = {columns.path, label, *columns.groups, columns.split, columns.mask, columns.regions}
     source = "" if label is None else f"the column {each.table.header[label]} of {each.name}"
     rows = each.table.rows() if columns.annotations else ()
     marked = [beside(each.table.path.parent, cells[at]) for _, cells in rows for at in columns.annotations if cells[at]]
@@ -104,6 +112,8 @@ def _origin(each: ImageList, label: int | None) -> Origin:
 def _label_column(each: ImageList, *, labelled: bool) -> int | None:
     """The label column, if it is clear. Several will do if they are the same classes under other names."""
     table, columns = each.table, each.columns
+    if labelled and columns.regions is not None:
+        return None
     if len(columns.labels) > 1:
         rows = {tuple(cells[at] for at in columns.labels) for _, cells in table.rows()}
         if any(len(set(values)) < len(rows) for values in zip(*rows, strict=True)):
@@ -139,13 +149,13 @@ def _entries(
     """Each row with its number. ``side`` is that of rows for which no column gives one."""
     table, columns, folder = each.table, each.columns, each.table.path.parent
     own_groups = {table.header[at].casefold(): at for at in columns.groups}
-    wanted = [columns.path, label, columns.split, columns.mask, *map(own_groups.get, group_names)]
+    wanted = [columns.path, label, columns.split, columns.mask, columns.regions, *map(own_groups.get, group_names)]
     numbers, entries = [], []
     for number, cells in table.rows():
         values = ["" if at is None else cells[at] for at in wanted]
         if not SPREADSHEET_ERRORS.isdisjoint(values):
             raise _spreadsheet_error(table.at(number), values)
-        path, name, split, mask, *group = values
+        path, name, split, mask, regions, *group = values
         if not path:
             raise InputError(f"{table.at(number)}: the path is empty")
         if CONTROL_CHARACTER.search(name):
@@ -154,9 +164,8 @@ def _entries(
             raise InputError(f"{table.at(number)}: the split is {split!r}; write train, val or test")
         split = SPLIT_NAMES.get(split.lower(), side)
         numbers.append(number)
-        entries.append(
-            Entry(path, clean_label(name), tuple(map(without_point, group)), split, mask and beside(folder, mask))
-        )
+        files = (each and beside(folder, each) for each in (mask, regions))
+        entries.append(Entry(path, clean_label(name), tuple(map(without_point, group)), split, *files))
     if not entries:
         raise InputError(f"{table} lists no images")
     own_side = each.side
@@ -176,7 +185,7 @@ def _spreadsheet_error(where: str, values: list[str]) -> InputError:
 
 def _add(entries: dict[tuple[str, str], Entry], table: Table, number: int, entry: Entry, *, labelled: bool) -> bool:
     """Add a row, unless it repeats an earlier one."""
-    key = entry.path, entry.mask
+    key = entry.path, entry.mask or entry.regions
     earlier = entries.setdefault(key, entry)
     if earlier is entry:
         return True

@@ -93,6 +93,8 @@ class RootLists:
 
     def _numbers_the_classes(self, each: ImageList) -> bool:
         """Whether a table gives each class folder an id, which may happen to be the name of an image too."""
+        if not each.columns.labels:
+            return False
         rows = [(cells[each.columns.path], cells[each.columns.labels[0]]) for _, cells in each.table.rows()]
         names = {name for _, name in rows}
         if len(names) < len(rows) or len(rows) >= len(self.files.images):
@@ -137,6 +139,7 @@ class RootLists:
                 labels=[*listed.labels, *blanks],
                 groups=None if listed.groups is None else [*listed.groups, *blanks],
                 masks=None if listed.masks is None else [*listed.masks, *[None] * len(unlisted)],
+                regions=None,
             )
         if not listed.problems and all(path in file_at for path in listed.paths):
             with suppress(AmbiguousLayout):

@@ -1,0 +1,57 @@
+"""Reads an image of painted classes."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from texframe.core.errors import ImageError
+from texframe.data.masks import check_size
+from texframe.data.pixels import load_pixels, without_array_alpha
+from texframe.data.reading import Decoded
+from texframe.data.sources import Source, is_path
+
+MOST_CLASSES = 64  # in one image; a soft brush or a photo has more values
+
+
+class Regions(NamedTuple):
+    """A value for each pixel, which is 0 where nothing is painted, and the label that each other value stands for."""
+
+    values: np.ndarray
+    labels: dict[int, Any]
+
+
+def load_regions(source: Source, image: Decoded) -> Regions:
+    """Grey levels and a palette's indices are labels as they are. Colours get labels such as "#ff0000"."""
+    name = f"regions {os.fspath(source)}" if is_path(source) else "regions"
+    try:
+        regions = _regions(without_array_alpha(load_pixels(source, as_mask=True)))
+    except ImageError as error:
+        raise ImageError(f"{name}: {error}") from error
+    check_size(name, regions.values.shape, image)
+    return regions
+
+
+def _regions(painted: Decoded) -> Regions:
+    pixels = np.atleast_3d(painted.pixels)
+    if painted.is_lossy:
+        raise ImageError("lossy compression has blurred its classes; save it as PNG")
+    if painted.valid is not None:
+        pixels = np.where(painted.valid[..., None], pixels, 0)
+    if pixels.min() < 0 or (pixels.dtype.kind == "f" and (pixels % 1).any()):
+        raise ImageError("its values must be whole numbers: 0 where nothing is painted, and another for each class")
+    if pixels.dtype.kind == "f":
+        pixels = pixels.astype(np.int64)
+    is_colour = bool((pixels != pixels[..., :1]).any())
+    if is_colour and (pixels.shape[2] != 3 or pixels.max() > 255):
+        raise ImageError("it must be grey, indexed or 8-bit RGB")
+    values = pixels @ np.array([2**16, 2**8, 1], np.uint32) if is_colour else pixels[..., 0]
+    found = np.unique(np.concatenate([np.unique(row[row > 0]) for row in np.array_split(values, 64)])).tolist()
+    if len(found) > MOST_CLASSES:
+        raise ImageError(
+            f"it has {len(found):,} different values, where {MOST_CLASSES} classes are the most; "
+            "paint with a hard-edged pencil, on an empty layer"
+        )
+    if painted.has_alpha and painted.valid is not None and not painted.valid.all() and not values[painted.valid].all():
+        raise ImageError("it has black strokes on a transparent layer, but black is unpainted; use another colour")
+    return Regions(values, {value: f"#{value:06x}" if is_colour else value for value in found})
