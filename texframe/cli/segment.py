@@ -1,27 +1,46 @@
 """``texframe segment``."""
 
+from __future__ import annotations
+
+import os
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import texframe
 from texframe.cli import options as o
+from texframe.cli.datasets import gather_images
 from texframe.cli.outputs import check_outputs, check_suffix
-from texframe.cli.terminal import print_json, show, working
-from texframe.core.errors import InputError
+from texframe.cli.terminal import note, print_json, show, working
+from texframe.core.errors import ImageError, InputError, unknown
 from texframe.reports.text import TextTable, display_order
 from texframe.runtime.files import whole_file
 
-MAX_CLASSES = 254
+if TYPE_CHECKING:
+    from texframe.models.segmentation import Segmentation
+
+FORMATS = ("png", "tif", "tiff")
 
 
 def segment(
+    context: typer.Context,
     model: o.ModelFile,
-    image: Annotated[Path, typer.Argument(help="A large image.", metavar="IMAGE")],
+    images: Annotated[list[Path], typer.Argument(help="Large images, folders or lists.", metavar="IMAGES...")],
     output: Annotated[
-        Path, o.option(o.OUTPUT, "An indexed PNG whose values are positions in the model's classes.", "--output", "-o")
+        Path,
+        o.option(
+            o.OUTPUT,
+            "An indexed PNG or TIFF whose values are positions in the model's classes; for several images, a folder.",
+            "--output",
+            "-o",
+        ),
     ],
+    format: Annotated[
+        str | None,
+        o.option(o.OUTPUT, "Of the maps in a folder; by default tif for a TIFF, else png.", metavar="png|tif"),
+    ] = None,
     window: Annotated[
         int | None, typer.Option(help="Its side in pixels; by default that of the training images or parts.")
     ] = None,
@@ -30,47 +49,101 @@ def segment(
     ] = None,
     reject: o.Reject = None,
     mask: Annotated[Path | None, typer.Option(help="An image that is black where nothing is to be classified.")] = None,
+    masks: o.Masks = False,
     overlay: Annotated[
-        Path | None, o.option(o.OUTPUT, "Also draw the map over the image, with a legend, as a PNG.")
+        Path | None,
+        o.option(o.OUTPUT, "Also draw the map over the image, with a legend: a PNG, or a folder for several."),
     ] = None,
     json: o.Json = False,
     jobs: o.Jobs = None,
 ) -> None:
-    """Map the textures of a large image with a sliding window."""
-    from PIL import Image
+    """Map the textures of large images with a sliding window.
 
-    from texframe.data.samples import load_sample
-    from texframe.reports.palette import map_colours
+    Among several, an image that cannot be read stops nothing, and makes the exit status 2.
+    """
+    from texframe.data.reading import image_suffixes
+    from texframe.reports.map_files import check_classes, write_map
 
-    for path in (output, overlay):
-        check_suffix(path, ".png")
-    check_outputs(output, overlay, inputs=[model, image, mask])
-    fitted = texframe.load_model(model)
-    if len(fitted.classes_) > MAX_CLASSES:
-        raise InputError(
-            f"an indexed PNG holds {MAX_CLASSES} classes, not {len(fitted.classes_)}; use texframe.segment in Python"
-        )
-    with working(jobs):
-        found = texframe.segment(fitted, image, window=window, step=step, reject=reject, mask=mask)
-    indexed = Image.fromarray(found.labels)
-    indexed.putpalette(map_colours(len(found.classes)).tobytes())
-    with whole_file(output) as file:
-        indexed.save(file, "PNG", compress_level=3)
-    if overlay:
-        from texframe.reports import drawings, style
-
-        with style.styled(), whole_file(overlay) as file:
-            plane = load_sample(
-                image, form="grey" if fitted.pipeline.bands in (1, 3) else fitted.pipeline.bands
-            ).planes[0]
-            file.write(style.rendered(drawings.overlay(plane, found), "png"))
-    *shares, unknown = found.shares.tolist()
-    if json:
-        print_json({"classes": found.classes, "shares": shares, "unknown": unknown, "window": found.window})
+    dataset = gather_images(context, images)
+    paths, own_masks = [*map(Path, dataset.paths)], [mask or each for each in dataset.masks or ()]
+    is_single = paths == images[:1] and not output.is_dir()
+    if is_single:
+        check_suffix(output, *(f".{each}" for each in FORMATS))
+        check_suffix(overlay, ".png")
+        maps, overlays = [output], [overlay]
+    elif output.suffix.lower() in image_suffixes() and not output.is_dir():
+        raise InputError(f"--output must be a folder for the maps of {len(paths):,} images, not {output}")
     else:
-        names = [*found.classes, "(unknown)"]
-        areas = [(index, (names[index], found.shares[index])) for index in [*display_order(found.classes), len(shares)]]
-        rows = [[str(index), str(name), f"{100 * share:.1f}"] for index, (name, share) in areas if share]
-        show(
-            TextTable("", ["Index", "Class", "Area %"], rows, 2, f"Window: {found.window[1]}×{found.window[0]} pixels.")
-        )
+        maps, overlays = _planned(paths, images, output, format, overlay)
+    fitted = texframe.load_model(model)
+    for path in maps:
+        check_classes(path, len(fitted.classes_))
+    for path in () if is_single else filter(None, maps + overlays):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    check_outputs(*maps, *overlays, inputs=[model, mask, *images, *dataset.files()])
+    rows: list[dict[str, Any]] = []
+    failed = []
+    for image, own_mask, map_path, overlay_path in zip(paths, own_masks, maps, overlays, strict=True):
+        try:
+            with working(jobs):
+                found = texframe.segment(fitted, image, window=window, step=step, reject=reject, mask=own_mask)
+            write_map(map_path, found, image)
+        except ImageError as error:
+            if is_single:
+                raise
+            note(str(error), "Error")
+            failed.append(image)
+            rows.append({"path": str(image), "error": str(error)})
+            continue
+        if overlay_path:
+            _write_overlay(overlay_path, image, found, fitted.pipeline.bands)
+        *shares, unfamiliar = found.shares.tolist()
+        row = {"classes": found.classes, "shares": shares, "unknown": unfamiliar, "window": found.window}
+        rows.append({"path": str(image), "map": str(map_path), **row, "error": None})
+        if not json:
+            show(_areas(found, "" if is_single else str(image)))
+    if json:
+        print_json(rows[0] if is_single else rows)
+    if failed:
+        raise InputError(f"{len(failed)} of {len(paths)} images could not be mapped")
+
+
+def _planned(
+    paths: list[Path], places: list[Path], folder: Path, format: str | None, overlays: Path | None
+) -> tuple[list[Path], list[Any]]:
+    """Where each image's map and overlay go: under its own name, in the subfolders that tell the images apart."""
+    from texframe.reports.map_files import TIFF_SUFFIXES
+
+    if format not in (None, *FORMATS):
+        raise unknown("format", format, FORMATS)
+    for out in filter(None, (folder, overlays)):
+        if inside := next(
+            (each for each in places if each.is_dir() and out.resolve().is_relative_to(each.resolve())), None
+        ):
+            raise InputError(f"{out} lies within {inside}, where maps would be taken for images; choose another folder")
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
+    root = os.path.commonpath({path.parent for path in whole})
+    names = [path.relative_to(root) for path in whole]
+    uses = Counter(str(name.with_suffix("")).casefold() for name in names)
+    stems = [name if uses[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix("") for name in names]
+    formats = [format or ("tif" if name.suffix.lower() in TIFF_SUFFIXES else "png") for name in names]
+    ending = "_overlay.png" if overlays and overlays.resolve() == folder.resolve() else ".png"
+    maps = [folder / f"{stem}.{suffix}" for stem, suffix in zip(stems, formats, strict=True)]
+    return maps, [overlays and overlays / f"{stem}{ending}" for stem in stems]
+
+
+def _write_overlay(path: Path, image: Path, found: Segmentation, bands: int) -> None:
+    from texframe.data.samples import load_sample
+    from texframe.reports import drawings, style
+
+    with style.styled(), whole_file(path) as file:
+        plane = load_sample(image, form="grey" if bands in (1, 3) else bands).planes[0]
+        file.write(style.rendered(drawings.overlay(plane, found), "png"))
+
+
+def _areas(found: Segmentation, title: str) -> TextTable:
+    names, order = [*found.classes, "(unknown)"], [*display_order(found.classes), len(found.classes)]
+    rows = [[str(at), str(names[at]), f"{100 * found.shares[at]:.1f}"] for at in order if found.shares[at]]
+    return TextTable(
+        title, ["Index", "Class", "Area %"], rows, 2, f"Window: {found.window[1]}×{found.window[0]} pixels."
+    )
