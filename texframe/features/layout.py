@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from numbers import Integral
@@ -73,7 +73,7 @@ class Layout:
     def key(self) -> tuple[object, ...]:
         """Equal for layouts that give the same features."""
         members = tuple(block.identity for block in self.blocks)
-        return members, type(self.splitter), fingerprint(self.splitter), self.colour, self.copy
+        return members, *self.joined_sizes, type(self.splitter), fingerprint(self.splitter), self.colour, self.copy
 
     @cached_property
     def n_parts(self) -> int:
@@ -117,6 +117,15 @@ class Layout:
         """The others, whose units are arbitrary, and which are scaled over the training images."""
         return [block for block in self.blocks if not block.bins]
 
+    @cached_property
+    def joined_sizes(self) -> list[int]:
+        """For each member, how many members its voter has."""
+        return [len(voter.members) for voter in self.operator.voters for _ in voter.members]
+
+    def with_operator(self, operator: Operator) -> "Layout":
+        """For some of its members, which may not support opponent colour."""
+        return replace(self, operator=operator, colour=supported_colour(self.colour, operator))
+
     @property
     def value_type(self) -> type:
         return np.float64 if self.measure_blocks else np.uint32
@@ -155,6 +164,11 @@ class Layout:
 def check_colour(colour: str) -> None:
     if colour not in COLOURS:
         raise unknown("colour", colour, COLOURS)
+
+
+def supported_colour(colour: str, operator: Operator) -> str:
+    """Members that do not support opponent colour get the channels."""
+    return "channels" if colour == "opponent" and not any(each.takes_centre for each in operator.members) else colour
 
 
 def count_bands(images: Images, colour: str) -> int:

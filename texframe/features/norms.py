@@ -31,12 +31,12 @@ def normalise(values: np.ndarray, layout: Layout, norm: str, out: np.ndarray | N
     if norm in ("none", "l2") or layout.measure_blocks:
         out[...] = values
     blocks = layout.count_blocks
-    members, histograms = len(layout.operator.members), Counter(block.position for block in blocks for _ in block.bins)
+    members, histograms = layout.joined_sizes, Counter(block.position for block in blocks for _ in block.bins)
     if norm == "l2":
         for position in histograms:
             own = [block.columns for block in blocks if block.position == position]
             vector = out[..., own[0].start : own[-1].stop]
-            vector /= np.sqrt(members * np.square(vector).sum(axis=-1, keepdims=True)).clip(1)
+            vector /= np.sqrt(members[position] * np.square(vector).sum(axis=-1, keepdims=True)).clip(1)
     elif norm != "none":
         counts, rows = np.ascontiguousarray(values).reshape(-1, layout.n_features), out.reshape(-1, layout.n_features)
         for block in blocks:
@@ -44,7 +44,7 @@ def normalise(values: np.ndarray, layout: Layout, norm: str, out: np.ndarray | N
                 _kernel.shares(
                     rows[:, bins],
                     counts[:, bins],
-                    histograms[block.position] if members > 1 else 1,
+                    histograms[block.position] if members[block.position] > 1 else 1,
                     norm == "hellinger",
                 )
     return out

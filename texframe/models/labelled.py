@@ -45,6 +45,7 @@ class LabelledFeatures:
             new.key: (new, old)
             for before, after in zip(pipelines, fitted, strict=True)
             for new, old in zip(after.layouts, before.layouts, strict=True)
+            if learns(new.operator)
         }
         rows = np.concatenate([train, test])
         learners = [_learning_part(new) for new, _ in unfitted_layouts.values()]
@@ -55,7 +56,7 @@ class LabelledFeatures:
             key: _filled(self.tables[old], new, learned[learner], rows)
             for (key, (new, old)), learner in zip(unfitted_layouts.items(), learners, strict=True)
         }
-        return fitted, replace(self, tables=replace(self.tables, tables=tables))
+        return fitted, replace(self, tables=replace(self.tables, tables=self.tables.tables | tables))
 
     def _sources(self, positions: np.ndarray) -> tuple[list[Any], list[Any]]:
         return [self.images[at] for at in positions], [self.masks[at] for at in positions]
@@ -63,9 +64,7 @@ class LabelledFeatures:
 
 def _learning_part(layout: Layout) -> Layout:
     """The same layout with only the members that learn."""
-    members = [member for member in layout.operator.members if member.has_fit]
-    is_opponent = layout.colour == "opponent" and not any(member.takes_centre for member in members)
-    return replace(layout, operator=Joined(members), colour="channels" if is_opponent else layout.colour)
+    return layout.with_operator(Joined([member for member in layout.operator.members if member.has_fit]))
 
 
 def _filled(unfitted: Table, layout: Layout, learned: Table, rows: np.ndarray) -> Table:

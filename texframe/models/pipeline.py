@@ -1,6 +1,6 @@
 """A recipe with nothing left open, and the vectors that it trains on and decides from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from texframe.core.contracts import Operator, Splitter
 from texframe.core.fingerprints import fingerprint
 from texframe.features.copies import ORIGINAL, Copy
-from texframe.features.layout import Layout
+from texframe.features.layout import Layout, supported_colour
 from texframe.features.tables import FeatureTables
 from texframe.models.strategies import Rows, Strategy, View, rows_of
 
@@ -40,8 +40,30 @@ class Pipeline:
         return self.specs["colour"]
 
     @cached_property
+    def voters(self) -> list["Pipeline"]:
+        """A pipeline for each part of a fused operator; empty for any other. Slow ones are spared the copies."""
+        return [
+            replace(
+                self,
+                operator=voter,
+                specs=self.specs | {"colour": supported_colour(self.colour, voter)},
+                copies=() if voter.is_slow else self.copies,
+            )
+            for voter in self.operator.voters
+            if len(self.operator.voters) > 1
+        ]
+
+    @cached_property
+    def voter_columns(self) -> list[np.ndarray]:
+        """Where each voter's features lie in this pipeline's vectors."""
+        widths = [voter.deciding_layout.n_features for voter in self.voters]
+        owners = np.resize(np.repeat(np.arange(len(widths)), widths), self.n_features)
+        return [np.flatnonzero(owners == voter) for voter in range(len(widths))]
+
+    @cached_property
     def training_layouts(self) -> list[Layout]:
-        return [self._layout(self.strategy.trains_on, copy) for copy in (ORIGINAL, *self.copies)]
+        copies = () if self.voters else self.copies
+        return [self._layout(self.strategy.trains_on, copy) for copy in (ORIGINAL, *copies)]
 
     @cached_property
     def deciding_layout(self) -> Layout:
@@ -49,12 +71,13 @@ class Pipeline:
 
     @property
     def layouts(self) -> list[Layout]:
-        return [*self.training_layouts, self.deciding_layout]
+        return [*self.training_layouts, self.deciding_layout, *(each for one in self.voters for each in one.layouts)]
 
     @property
     def training_key(self) -> tuple[object, ...]:
         """Equal for pipelines that train on the same vectors."""
-        return *(layout.key for layout in self.training_layouts), self.strategy.trains_on, self.norm
+        layouts = [layout.key for pipeline in (self, *self.voters) for layout in pipeline.training_layouts]
+        return *layouts, self.strategy.trains_on, self.norm
 
     @cached_property
     def selector_key(self) -> object:
