@@ -1,4 +1,7 @@
+import subprocess
+import sys
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -18,7 +21,7 @@ def create(spec):
 
 
 def problem(classes=4, each=20, features=12, seed=0):
-    """TrainingRows rows, their classes, and new rows; the classes overlap."""
+    """Training rows, their classes, and new rows; the classes overlap."""
     rng = np.random.default_rng(seed)
     centres, y = rng.random((classes, features)), rng.permutation(np.arange(classes * each) % classes)
     return np.abs(centres[y] + rng.normal(0, 0.4, (len(y), features))) / 3, y, rng.random((300, features)) / 3
@@ -128,8 +131,15 @@ def test_knn_by_chi_square(k, classes):
     )
 
 
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "Estimator (LDA|KNN) does not inherit")  # on purpose, to spare the import
+    each_check = parametrize_with_checks(
+        [create(spec) for spec in ("svm", "svm:kernel=chi2:C=10", "linear-svm:C=1", "lda", "knn:k=3")]
+    )
+
+
 @pytest.mark.filterwarnings("ignore:Solver terminated early")
-@parametrize_with_checks([create(spec) for spec in ("svm", "svm:kernel=chi2:C=10", "linear-svm:C=1", "lda", "knn:k=3")])
+@each_check
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -138,3 +148,33 @@ def test_lda_shrinks_more_where_the_covariance_is_only_noise():
     rng, y = np.random.default_rng(0), np.arange(150) % 3
     X = rng.normal(0, 0.2, (3, 100))[y] + rng.normal(size=(150, 100))
     assert create("lda").fit(X, y).best_params_["shrinkage"] == 0.7
+
+
+def test_the_default_run_does_not_import_scikit_learn(folders, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "texframe", "run", folders, "--save", tmp_path / "m"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert ("texframe.models.training" in done.stderr, "sklearn" in done.stderr) == (True, False)
+
+
+def test_many_rows_in_single_precision_and_in_chunks_give_the_same_model(textures, monkeypatch):
+    expected = texframe.TextureClassifier("lbp:radii=1,2", splitter="local:n=4", recipe="patterns")
+    expected = expected.fit(textures.images, textures.labels).model_.fitted.classifier
+    monkeypatch.setattr("texframe.models.pipeline.MAX_DOUBLES", 0)
+    monkeypatch.setattr("texframe.models.pipeline.CHUNK_VALUES", 500)
+    monkeypatch.setattr("texframe_builtin.classifiers.lda.CHUNK_ROWS", 50)
+    found = texframe.TextureClassifier("lbp:radii=1,2", splitter="local:n=4", recipe="patterns")
+    found = found.fit(textures.images, textures.labels).model_.fitted.classifier
+    assert 0 < np.abs(found.weights - expected.weights).max() < 1e-4 * np.abs(expected.weights).max()
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "words"),
+    [
+        (8000, ["--operator", "lbp", "--classifier", "svm:kernel=chi2"], "6,000 rows from any two classes, not 6,400"),
+        (200, ["--splitter", "local:n=49", "--classifier", "svm:kernel=chi2"], "not 7,840"),
+        (25_000, ["--operator", "lbp:points=15:mapping=raw", "--classifier", "lda"], "not 20,000 × 32,768"),
+    ],
+)
+def test_limits_refuse_before_any_image_is_read(count, options, words, cli, tmp_path):
+    (tmp_path / "list.csv").write_text("path,label\n" + "".join(f"{at}.png,{at % 2}\n" for at in range(count)))
+    cli("run", "list.csv", *options).refused(words)

@@ -1,4 +1,5 @@
 from .core.contracts import Circle as Circle
+from .core.contracts import Component as Component
 from .core.contracts import Curve as Curve
 from .core.contracts import Fused as Fused
 from .core.contracts import Joined as Joined

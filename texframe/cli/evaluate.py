@@ -89,6 +89,7 @@ def run(
             raise InputError(f"--strategy {strategy} needs a --splitter, such as local:n=9")
         if save:
             check_savable(pipeline)
+        protocol.check_limits(dataset, [pipeline], saving=bool(save))
         study = Study(dataset, [pipeline], protocol.duplicates, skip_bad=skip_bad)
         if reason := study.why_untestable():
             if not save or predictions or outputs.wants_page:
@@ -169,9 +170,11 @@ def compare(
     given = {name: values for name in o.CHOICES if (values := context.params[name])}
     recipes = [_recipe(dict(zip(given, values, strict=True))) for values in product(*given.values())]
     with working(jobs, scheduler):
+        pipelines = resolve_all(recipes, dataset.images)
+        protocols[-1].check_limits(dataset, pipelines)
         study = Study(
             dataset,
-            resolve_all(recipes, dataset.images),
+            pipelines,
             protocols[0].duplicates,
             skip_bad=skip_bad,
             journal=journal_folder(),

@@ -22,7 +22,7 @@ _loaded = Memo(8)  # bounded, since a search over parameters may load many netwo
 
 
 class Component:
-    """Base of operators, splitters and readers. Its parameters are the typed arguments that its constructor stores."""
+    """A base whose parameters are the typed arguments that its constructor stores, as operators' and splitters' are."""
 
     def validate(self) -> None:
         """Raise `InputError` for bad parameters. Extend it for rules that annotations cannot state."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from texframe.core.errors import InputError
 from texframe.core.parameters import Between, check_parameters
-from texframe.data.dataset import Split
+from texframe.data.dataset import Dataset, Split
 from texframe.data.groups import Duplicates
 from texframe.models.folds import deal_folds, groups_by_class, seed_of
+from texframe.models.pipeline import Pipeline
 
 DEFAULT_FOLDS = 5
 
@@ -75,6 +76,25 @@ class Protocol:
             if not len(draw.test):
                 raise InputError("there are no test images")
         return draws
+
+    def check_limits(self, dataset: Dataset, pipelines: Sequence[Pipeline], *, saving: bool = False) -> None:
+        """Refuse, before any image is read, the training sets that are sure to be too large for a classifier."""
+        if dataset.regions is not None:
+            return
+        y = dataset.encoded_labels()[1]
+        sides = (
+            [dataset.trainable]
+            if saving or not dataset.problems
+            else [each.train for each in dataset.problems.values()]
+        )
+        for train in sides:
+            sizes = np.bincount(y[train])
+            if self.train_per_class and not saving:
+                sizes = sizes.clip(max=self.train_per_class)
+            elif not (dataset.problems or saving):
+                sizes -= -(-sizes // (self.folds or DEFAULT_FOLDS))
+            for pipeline in pipelines:
+                pipeline.check_size(sizes, has_masks=dataset.masks is not None)
 
     def summary(self, draws: Sequence[Draw]) -> str:
         if self.train_per_class:

@@ -185,6 +185,7 @@ def compare(
     protocol.check(bool(dataset.problems))
     check_metric(metric)
     pipelines, outside = _resolve_methods(recipes, dataset, registry)
+    protocol.check_limits(dataset, pipelines)
     with using_threads(n_jobs):
         study = Study(
             dataset,

@@ -1,5 +1,6 @@
 """Measures of test decisions: the area under the ROC curve, and an interval for the accuracy."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -66,8 +67,6 @@ def accuracy_interval(hits: np.ndarray, groups: np.ndarray, n_images: int, seed:
 
     Unlike the resamples' own percentiles, it does not shrink to a point when every decision is right.
     """
-    from scipy.special import stdtrit
-
     group_of = np.unique(groups, return_inverse=True)[1]
     n_groups, accuracy = int(group_of.max()) + 1, float(hits.mean())
     if n_groups == 1:
@@ -77,7 +76,16 @@ def accuracy_interval(hits: np.ndarray, groups: np.ndarray, n_images: int, seed:
     right, tested = (np.random.default_rng(seed).multinomial(n_groups, sizes / n_groups, RESAMPLES) @ kinds).T
     variance = (right / tested).var() * n_groups / (n_groups - 1)
     worth = min(n_images, accuracy * (1 - accuracy) / variance) if variance > 1e-15 else n_groups
-    width = stdtrit(n_groups - 1, (1 + CONFIDENCE) / 2) ** 2 / worth
+    width = _critical_value(n_groups - 1) ** 2 / worth
     centre, reach = accuracy + width / 2, np.sqrt(width * accuracy * (1 - accuracy) + width**2 / 4)
     low, high = (round(float(end / (1 + width)), 12) for end in (centre - reach, centre + reach))
     return low, high
+
+
+def _critical_value(freedom: int) -> float:
+    """Student's. With many groups it is the normal's to three digits, which spares an import."""
+    if freedom > 500:
+        return NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    from scipy.special import stdtrit
+
+    return stdtrit(freedom, (1 + CONFIDENCE) / 2)

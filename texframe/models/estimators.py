@@ -246,6 +246,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         dataset = Dataset(X, y.tolist(), groups, masks)
         with using_threads(self.n_jobs):
             (pipeline,) = resolve_all([self._recipe()], dataset.images, self.registry)
+            pipeline.check_size(np.bincount(dataset.encoded_labels()[1]), has_masks=masks is not None)
             self.model_ = train_model(
                 pipeline, describe_dataset(dataset, [pipeline], self.duplicates), _seed(self.random_state)
             )

@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from texframe.core.contracts import Component
 from texframe.core.errors import InputError, blame
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.labelled import LabelledFeatures
@@ -48,6 +50,13 @@ class Fitting:
     ) -> "Fitting":
         """Learn from the ``train`` images alone. The ``test`` images are those that it will be asked to decide."""
         pipelines, features = features.after_learning(pipelines, train, test, seed)
+        return cls.of_learned(pipelines, features, train, seed)
+
+    @classmethod
+    def of_learned(
+        cls, pipelines: list[Pipeline], features: LabelledFeatures, train: np.ndarray, seed: int
+    ) -> "Fitting":
+        """For an operator that has nothing left to learn."""
         vectors, owners = pipelines[0].training_rows(features.tables, train, seed)
         rows = TrainingRows(vectors, features.y[train[owners]], features.groups[train[owners]])
         reduction = _fit_reduction(pipelines[0], rows, seed)
@@ -82,10 +91,8 @@ def fit_estimator(
     template: Any, training: TrainingRows, seed: int, extra: dict[str, Any] | None = None, **params: Any
 ) -> Any:
     """Fit a copy, with our seed where it has none of its own, and with the groups if it takes them."""
-    from sklearn.base import clone
-
     with blame(template):
-        estimator = clone(template, safe=False)
+        estimator = _clone(template)
         if hasattr(estimator, "get_params"):
             unset = [
                 key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
@@ -94,6 +101,14 @@ def fit_estimator(
         grouping = {"groups": training.groups} if "groups" in inspect.signature(estimator.fit).parameters else {}
         estimator.fit(training.vectors, training.y, **grouping, **extra or {})
     return estimator
+
+
+def _clone(template: Any) -> Any:
+    if isinstance(template, Component):
+        return type(template)(**deepcopy(template.get_params()))
+    from sklearn.base import clone
+
+    return clone(template, safe=False)
 
 
 def _fit_reduction(pipeline: Pipeline, rows: TrainingRows, seed: int) -> Reduction:

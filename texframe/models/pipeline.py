@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from texframe.core.fingerprints import fingerprint
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.features.layout import Layout, supported_colour
 from texframe.features.tables import FeatureTables
+from texframe.models.rule import CHUNK_VALUES
 from texframe.models.strategies import Rows, Strategy, View, rows_of
 
 CHOICES = ("operator", "splitter", "strategy", "selector", "classifier", "norm", "colour", "copies")
+MAX_DOUBLES = 2**25  # 268 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +101,30 @@ class Pipeline:
         return layout.n_features * (layout.n_parts if self.strategy.trains_on == "side by side" else 1)
 
     def training_rows(self, tables: FeatureTables, images: np.ndarray, seed: int) -> Rows:
-        view = self.strategy.trains_on
-        rows = [rows_of(tables[layout], images, view, self.norm, seed) for layout in self.training_layouts]
-        return rows[0] if len(rows) == 1 else Rows(*map(np.concatenate, zip(*rows, strict=True)))
+        """The originals' rows and then each copy's. Very many are kept in single precision."""
+        view, layouts = self.strategy.trains_on, self.training_layouts
+        present = [tables[layout].present[images] for layout in layouts]
+        count = sum(int((each if view == "parts" else each.any(axis=1)).sum()) for each in present)
+        dtype = np.float32 if count * self.n_features > MAX_DOUBLES and not layouts[0].measure_blocks else np.float64
+        rows, filled = Rows(np.empty((count, self.n_features), dtype), np.empty(count, int)), 0
+        # The random part of an image must not depend on the chunks.
+        step = (
+            len(images) if view == "one part" else max(1, CHUNK_VALUES // (layouts[0].n_parts * layouts[0].n_features))
+        )
+        for layout, start in product(layouts, range(0, len(images), step)):
+            vectors, owners = rows_of(tables[layout], images[start : start + step], view, self.norm, seed)
+            rows.vectors[filled : filled + len(owners)], rows.owners[filled : filled + len(owners)] = (
+                vectors,
+                owners + start,
+            )
+            filled += len(owners)
+        return rows
+
+    def check_size(self, class_sizes: np.ndarray, *, has_masks: bool) -> None:
+        """Let the classifier refuse so many training images of each class. Copies and selection are not yet known."""
+        parts = self.training_layouts[0].n_parts if self.strategy.trains_on == "parts" and not has_masks else 1
+        for pipeline in (self.voters or [self]) if hasattr(self.classifier, "check_size") else ():
+            self.classifier.check_size(class_sizes * parts, pipeline.n_features if self.selector is None else 1)
 
     def deciding_rows(self, tables: FeatureTables, images: np.ndarray) -> Rows:
         return rows_of(tables[self.deciding_layout], images, self.strategy.decides_from, self.norm)

@@ -1,13 +1,14 @@
 """Linear discriminant analysis for more features than images."""
 
+import operator
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import Annotated
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from texframe import Between, DecisionRule, InputError
+from texframe import Between, DecisionRule, InputError, parallel_map
 from texframe_builtin.classifiers.base import RuleClassifier
 from texframe_builtin.classifiers.tuning import choose
 
@@ -15,6 +16,7 @@ MAX_MATRIX_ROWS = 16_000  # 2 GB
 # In order of preference. Ledoit and Wolf's formula shrinks too little for noisy histograms and for copies of one image.
 SHRINKAGES = np.array([0.1, 0.03, 0.3, 0.7])
 FOLDS = 3
+CHUNK_ROWS = 2048
 
 
 class LDA(RuleClassifier):
@@ -37,47 +39,69 @@ class LDA(RuleClassifier):
         self.shrinkage = shrinkage
         self.random_state = random_state
 
-    def learn(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
-        if min(X.shape) > MAX_MATRIX_ROWS:
-            raise InputError(f"lda takes at most {MAX_MATRIX_ROWS:,} rows or features, not {len(X):,} × {X.shape[1]:,}")
+    def check_size(self, class_rows: np.ndarray, n_features: int) -> None:
+        if min(rows := class_rows.sum(), n_features) > MAX_MATRIX_ROWS:
+            raise InputError(
+                f"lda takes at most {MAX_MATRIX_ROWS:,} rows or features, not {rows:,} × {n_features:,}; "
+                "use fewer features, or linear-svm"
+            )
+
+    def learn_as_given(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
+        order = np.argsort(y, kind="stable")
         if self.shrinkage is None:
+            seed = self.random_state or 0
             chosen = choose(
-                SHRINKAGES, y, groups, self.random_state or 0, lambda rows: partial(_path, X, y, rows), FOLDS
+                SHRINKAGES, y[order], groups[order], seed, lambda rows: partial(_path, X, y, order[rows]), FOLDS
             )
             self.best_params_["shrinkage"] = chosen or float(SHRINKAGES[0])
-        return _Scatter(X, y).rule(self.shrinkage or self.best_params_["shrinkage"])
+        return _Scatter(X, y, order).rule(self.shrinkage or self.best_params_["shrinkage"])
 
 
 def _path(
     X: np.ndarray, y: np.ndarray, rows: np.ndarray, train: np.ndarray, test: np.ndarray, shrinkages: np.ndarray
 ) -> Iterator[np.ndarray]:
-    scatter = _Scatter(X[rows[train]], y[rows[train]])
+    scatter = _Scatter(X, y, rows[train])
     for shrinkage in shrinkages:
         yield scatter.rule(shrinkage).scores(X[rows[test]]).argmax(axis=1)
 
 
 class _Scatter:
-    """The class means of rows sorted by class, and how the rows scatter around them."""
+    """The class means of some rows, listed by class, and how they scatter around them. Many are read in chunks."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
-        sizes = np.bincount(y)
-        self.means = np.stack([rows.mean(axis=0) for rows in np.split(X, sizes.cumsum()[:-1])])
-        self.residuals = residuals = self.means[y]
-        residuals -= X
+    def __init__(self, X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+        def chunks(positions: np.ndarray) -> list[np.ndarray]:
+            return np.array_split(positions, -(-len(positions) // CHUNK_ROWS))
+
+        def residuals(positions: np.ndarray) -> np.ndarray:
+            found = self.means[y[positions]]
+            found -= X[positions]
+            return found
+
+        def product(positions: np.ndarray) -> np.ndarray:
+            return (found := residuals(positions)).T @ found
+
+        by_class = np.split(rows, np.bincount(y[rows]).cumsum()[:-1])
+        self.means = np.stack([sum(X[each].sum(0, np.float64) for each in chunks(own)) / len(own) for own in by_class])
         # Both products have the covariance's eigenvalues, so the smaller one will do.
-        self.is_wide = len(X) < X.shape[1]
-        self.product = residuals @ residuals.T if self.is_wide else residuals.T @ residuals
+        self.n_rows, self.is_wide = len(rows), len(rows) < X.shape[1]
+        if self.is_wide:
+            self.residuals = residuals(rows)
+            self.product = self.residuals @ self.residuals.T
+        else:
+            spread = parallel_map if X.shape[1] <= CHUNK_ROWS else map  # each chunk in flight has a product of its own
+            self.product = reduce(operator.iadd, spread(product, chunks(rows)))
 
     def rule(self, shrinkage: float) -> DecisionRule:
-        centre, residuals = self.means.mean(axis=0), self.residuals
+        centre = self.means.mean(axis=0)
         weights = targets = (self.means - centre).T
         variance = self.product.trace() / len(centre)
         if shrinkage < 1 and variance > 1e-20 * np.square(targets).mean():
             ridge, matrix = variance * shrinkage / (1 - shrinkage), self.product.copy()
             matrix[np.diag_indices_from(matrix)] += ridge
             solve = partial(cho_solve, cho_factor(matrix.T, overwrite_a=True, check_finite=False), check_finite=False)
-            # Woodbury's identity turns the one product's inverse into the other's.
-            weights = (targets - residuals.T @ solve(residuals @ targets)) / ridge if self.is_wide else solve(targets)
-            weights = weights * len(residuals)
+            if self.is_wide:  # Woodbury's identity turns the one product's inverse into the other's
+                weights = (targets - self.residuals.T @ solve(self.residuals @ targets)) / ridge * self.n_rows
+            else:
+                weights = solve(targets) * self.n_rows
         intercept = -((self.means + centre) / 2 * weights.T).sum(axis=1)
         return DecisionRule("classes", intercept, np.ascontiguousarray(weights.T))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.svm import LinearSVC
 
 from texframe import Between, DecisionRule
@@ -13,7 +14,7 @@ from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights,
 from texframe_builtin.classifiers.tuning import Cost, choose_cost
 
 
-class LinearSVM(RuleClassifier):
+class LinearSVM(RuleClassifier, BaseEstimator):
     """One-against-rest linear SVM (LIBLINEAR), in memory linear in the rows. Classes count equally.
 
     Parameters

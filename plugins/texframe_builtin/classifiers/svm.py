@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.svm import SVC
 
 from texframe import Between, DecisionRule, InputError, parallel_map
@@ -16,7 +17,7 @@ from texframe_builtin.classifiers.tuning import Cost, choose_cost
 MAX_GRAM_ROWS = 6000  # 288 MB
 
 
-class SVM(RuleClassifier):
+class SVM(RuleClassifier, BaseEstimator):
     """One-against-one SVM (LIBSVM). Classes count equally, however many rows they have.
 
     Parameters
@@ -42,6 +43,13 @@ class SVM(RuleClassifier):
         self.kernel = kernel
         self.gamma = gamma
         self.random_state = random_state
+
+    def check_size(self, class_rows: np.ndarray, n_features: int) -> None:
+        if self.kernel not in ("linear", "rbf") and (rows := np.sort(class_rows)[-2:].sum()) > MAX_GRAM_ROWS:
+            raise InputError(
+                f"svm:kernel={self.kernel} takes at most {MAX_GRAM_ROWS:,} rows from any two classes, not "
+                f"{rows:,}; use fewer parts, or the linear or rbf kernel"
+            )
 
     def learn(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
         gamma, cost = self.gamma or 1.0, self.C
@@ -95,11 +103,6 @@ class _Problem:
         return rule, support, bool((weights.max(axis=0) < bounds[classes] * (1 - 1e-9)).all())
 
     def _all_pairs(self, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.gram is None and self.kernel not in ("linear", "rbf"):
-            raise InputError(
-                f"svm:kernel={self.kernel} takes at most {MAX_GRAM_ROWS:,} rows from any two classes, not "
-                f"{len(self.y):,}; use fewer parts, or the linear or rbf kernel"
-            )
         classes, kernel = len(bounds), self.kernel if self.gram is None else "precomputed"
         # Unscaled features that overlap can keep LIBSVM busy for hours. Normalised ones need a few steps a row.
         steps = 100_000 + 200 * int(np.bincount(self.y).max())
