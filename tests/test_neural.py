@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.ndimage import gaussian_filter
+from test_cluster import address  # noqa: F401 (a fixture)
 
 import texframe
 from texframe import InputError, Protocol, Recipe, Sample
@@ -242,6 +244,25 @@ def test_a_saved_model_predicts_and_segments(textures, tmp_path):
     found = texframe.segment(model, mosaic, mask=mask)
     truth = np.repeat([found.classes.index(textures.labels[at]) for at in (0, 10)], 2 * side)
     assert (found.labels == truth)[mask].mean() > 0.9
+
+
+def test_the_hybrid_works_in_every_command_and_runs_the_network_once(cli, folders, textures, passes):
+    Image.fromarray(np.hstack(textures.images[::10])).save("large.png")
+    rows = cli("compare", folders, "--recipe", "patterns", "--recipe", "neural", "--recipe", "hybrid", "--json").json
+    assert {row["recipe"]: row["n_features"] for row in rows} == {"patterns": 1300, "neural": 1536, "hybrid": 2836}
+    assert (min(row["accuracy"] for row in rows) > 0.95, len(passes)) == (True, 40)
+    assert cli("run", folders, "--recipe", "hybrid", "--json").json["accuracy"] > 0.95
+    assert len(passes) == 40
+    assert cli("run", folders, "--recipe", "hybrid", "--save", "m", "--report", "r.html").status == 0
+    assert all(row["label"] == row["true_label"] for row in cli("predict", "m", folders, "--json").json)
+    assert min(cli("segment", "m", "large.png", "-o", "map.png", "--json").json["shares"]) > 0.15
+
+
+def test_the_hybrid_on_a_cluster(address, cli, folders, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TEXFRAME_CACHE_MB", "0")
+    command = "run", folders, "--recipe", "hybrid", "--train-per-class", "3", "--json"
+    local, remote = cli(*command).json, cli(*command, "--scheduler", address).json
+    assert (remote["confusion"], remote["fitted"]) == (local["confusion"], local["fitted"])
 
 
 def test_a_model_refuses_weights_that_changed_or_moved(cli, folders, tmp_path, capsys):

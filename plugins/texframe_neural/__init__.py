@@ -11,4 +11,7 @@ def texframe_operators() -> Entries:
 
 @hookimpl
 def texframe_recipes() -> Entries:
-    return {"neural": (f"{__name__}.recipes:NEURAL", "A pretrained network and LDA; needs the neural extra")}
+    return {
+        "hybrid": (f"{__name__}.recipes:hybrid", "The patterns and the network, fused; needs the neural extra"),
+        "neural": (f"{__name__}.recipes:NEURAL", "A pretrained network and LDA; needs the neural extra"),
+    }

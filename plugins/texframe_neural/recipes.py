@@ -1,5 +1,13 @@
 """The named recipes."""
 
-from texframe import Recipe
+from dataclasses import replace
+
+from texframe import Recipe, get_registry
 
 NEURAL = Recipe("neural", classifier="lda")
+
+
+def hybrid() -> Recipe:
+    """The default patterns and the network, each with its own classifier."""
+    patterns = get_registry().create("recipe", "patterns")
+    return replace(patterns, operator=f"{patterns.operator}|{NEURAL.operator}")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.evaluation.metrics import auc_shares
-from texframe.models.rule import class_leads
+from texframe.models.rule import class_leads, ranking_scores
 
 
 class Outcome(NamedTuple):
@@ -23,8 +23,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, winners: np.ndarray, scores: np.ndarray, truth: np.ndarray, **fields: Any) -> "Outcome":
-        if not scores.any():  # a classifier without scores ranks only by its decisions
-            scores = np.equal.outer(winners, range(scores.shape[1])).astype(float)
+        scores = ranking_scores(winners, scores)
         leads = class_leads(scores)[np.arange(len(winners)), winners]
         return cls(winners.tolist(), leads=leads, auc_shares=auc_shares(scores, truth), **fields)
 

@@ -10,7 +10,7 @@ import numpy as np
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.outcome import Outcome
 from texframe.models.fitted import FittedPipeline
-from texframe.models.fitting import Fitting
+from texframe.models.fusion import start_fitting
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.pipeline import Pipeline
 
@@ -50,7 +50,7 @@ def run_trial(trial: Trial) -> dict[tuple[int, int], Outcome]:
     """The outcome for each (row, draw)."""
     started, first = perf_counter(), next(iter(trial.draws.values()))
     tested = np.unique(np.concatenate([draw.test for draw in trial.draws.values()]))
-    fitting = Fitting.on(list(trial.pipelines.values()), trial.features, first.train, first.seed, tested)
+    fitting = start_fitting(list(trial.pipelines.values()), trial.features, first.train, first.seed, tested)
     reduction, shared_seconds = fitting.reduction, perf_counter() - started
     selected = reduction.selection.tolist() if isinstance(reduction.selection, np.ndarray) else None
     fits: dict[object, tuple[FittedPipeline, float]] = {}

@@ -52,6 +52,12 @@ class FittedPipeline:
         """Whether its scores are those of an outside estimator, which texframe does not calibrate."""
         return not isinstance(self.classifier, DecisionRule)
 
+    @property
+    def has_scores(self) -> bool:
+        return not self.is_outside or any(
+            hasattr(self.classifier, name) for name in ("predict_proba", "decision_function")
+        )
+
     def classify(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each vector's class, and its score for every class."""
         vectors, classifier = self.reduction.apply(vectors), self.classifier

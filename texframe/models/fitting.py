@@ -66,7 +66,7 @@ class Fitting:
         """The first pipeline's steps, fitted anew on other images."""
         return self.on(self.pipelines[:1], self.features, train, self.seed, test)
 
-    def refit_classifier(self, fitted: FittedPipeline) -> FittedPipeline:
+    def refit_classifier(self, fitted: FittedPipeline, earlier: "Fitting") -> FittedPipeline:
         """Fit the first pipeline's classifier with the parameters that an earlier fit tuned."""
         params = fitted.chosen if isinstance(fitted.classifier, DecisionRule) else {}
         return self.fit_classifier(self.pipelines[0].classifier, **params)

@@ -8,6 +8,7 @@ from texframe.core.errors import InputError
 from texframe.models.fitted import FittedPipeline
 from texframe.models.fitting import Fitting
 from texframe.models.folds import grouped_folds
+from texframe.models.rule import ranking_scores
 from texframe.runtime.threads import parallel_map
 
 
@@ -23,8 +24,8 @@ def held_out_scores(fitting: Fitting, fitted: FittedPipeline) -> HeldOut | None:
     def scores_of(fold: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         train, test = (images[side] for side in fold)
         rest = fitting.again(train, test)
-        refitted = rest.refit_classifier(fitted)
-        scores = refitted.decide_images(rest.pipelines[0], rest.features.tables, test)[1]
+        refitted = rest.refit_classifier(fitted, fitting)
+        scores = ranking_scores(*refitted.decide_images(rest.pipelines[0], rest.features.tables, test))
         # With few images, a fit on fewer still can have scores of quite another size.
         return scores * (spread / rest.score_spread(refitted))
 

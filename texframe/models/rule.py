@@ -118,3 +118,8 @@ def class_leads(scores: np.ndarray) -> np.ndarray:
     """Each class's score less the best of the other classes'. Only a winner's is positive."""
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T[..., None]
     return scores - np.where(scores == first, second, first)
+
+
+def ranking_scores(winners: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """A classifier without scores ranks the classes by its decisions alone."""
+    return scores if scores.any() else np.equal.outer(winners, range(scores.shape[1])).astype(float)

@@ -1,5 +1,6 @@
 """Saves and loads models, in the format that docs/models.md describes."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from texframe.core.discovery import get_registry
 from texframe.core.registry import Registry
-from texframe.core.specs import split_joined
+from texframe.core.specs import quote, split_joined
 from texframe.features.norms import check_norm
 from texframe.limits import MAX_BANDS
 from texframe.models import foreign
@@ -98,6 +99,8 @@ def _read(archive: Archive, registry: Registry) -> Model:
     require(manifest["format"] == FORMAT, "format")
     archive.check_version(VERSION)
     if manifest["version"] == 1:
+        recipe = manifest["recipe"]  # its values were never quoted, and a bar in one was plain text
+        recipe["operator"] = re.sub(r"(?<==)[^:+]*\|[^:+]*", lambda value: quote(value[0]), recipe["operator"])
         manifest |= {
             "needs_masks": False,
             "needs_colour": False,

@@ -10,6 +10,7 @@ from texframe.distances import KERNELS
 from texframe.models import foreign
 from texframe.models.archive import Archive, Members, in_folder, require
 from texframe.models.fitted import FittedPipeline, Reduction
+from texframe.models.fusion import FusedPipeline, Voter
 from texframe.models.pipeline import Pipeline
 from texframe.models.rule import DecisionRule
 from texframe.models.scaling import Scaling
@@ -20,6 +21,13 @@ def dump_steps(fitted: FittedPipeline, pipeline: Pipeline, registry: Registry) -
     chosen = {name: format_value(value) for name, value in fitted.chosen.items()}
     keys: dict[str, Any] = {"n_selected": fitted.n_selected, "chosen": chosen, "rule": None}
     members = in_folder("scaling", scaling._asdict() if (scaling := fitted.reduction.scaling) else {})
+    if isinstance(fitted, FusedPipeline):
+        keys["voters"] = []
+        for number, (voter, own) in enumerate(zip(fitted.voters, pipeline.voters, strict=True)):
+            own_keys, own_members = dump_steps(voter.fitted, own, registry)
+            keys["voters"].append({"weight": voter.weight, "sharpness": voter.sharpness, **own_keys})
+            members |= {f"voter/{number}/{name}": member for name, member in own_members.items()}
+        return keys, members
     if isinstance(selection := fitted.reduction.selection, np.ndarray):
         members["selection.npy"] = selection
     elif selection is not None:
@@ -45,6 +53,20 @@ def load_steps(
     reduction = Reduction(
         Scaling(**scaling) if scaling else None, outside.get("selector", archive.array(f"{folder}selection"))
     )
+    if pipeline.voters:
+        voters = [
+            Voter(
+                columns,
+                load_steps(archive, stored, own, registry, f"voter/{number}/"),
+                stored["sharpness"],
+                stored["weight"],
+            )
+            for number, (stored, own, columns) in enumerate(
+                zip(keys["voters"], pipeline.voters, pipeline.voter_columns, strict=True)
+            )
+        ]
+        require(all(voter.sharpness > 0 and voter.weight > 0 for voter in voters), "voters")
+        return FusedPipeline.of(voters, reduction.scaling)
     if keys["rule"] is None:
         classifier = outside["classifier"]
     else:

@@ -11,6 +11,7 @@ from texframe.models.described import DescribedDataset
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fitting import NO_IMAGES, Fitting, TrainingRows
 from texframe.models.folds import groups_by_class
+from texframe.models.fusion import start_fitting
 from texframe.models.held_out import held_out_scores
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.model import Model
@@ -51,9 +52,9 @@ def fit_model(
     test: np.ndarray = NO_IMAGES,
 ) -> tuple[Model, LabelledFeatures]:
     """A model of these images, and the features that its operator gives them and the ``test`` images."""
-    fitting = Fitting.on([pipeline], features, images, seed, test)
+    fitting = start_fitting([pipeline], features, images, seed, test)
     fitted, (pipeline,), features = fitting.fit_classifier(pipeline.classifier), fitting.pipelines, fitting.features
-    held_out = held_out_scores(fitting, fitted)
+    held_out = held_out_scores(fitting, fitted) if fitted.has_scores else None
     novelty, window_novelty = _novelties(pipeline, features, images, fitted.reduction, seed)
     calibration = None
     class_sizes = groups_by_class(features.y[images], features.groups[images])
@@ -66,7 +67,7 @@ def fit_model(
         fitted,
         classes,
         calibration,
-        HeldOutLeads.of(*held_out) if held_out and held_out.scores.any() else None,
+        HeldOutLeads.of(*held_out) if held_out else None,
         novelty,
         window_novelty,
         _part_size(pipeline, (height, width)),
