@@ -11,7 +11,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 MODULES = {
     "operators": ["headline", "settings", "shapes", "splitters", "threads"],
     "learners": ["selectors", "classifiers", "many_parts"],
-    "commands": ["files", "commands", "paper", "huge_image", "many_files"],
+    "commands": ["files", "commands", "paper", "huge_image", "huge_colour_image", "many_images", "many_files"],
     "duplicates": ["duplicates"],
     "neural": ["neural"],
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import texframe
 from benchmarks.harness import DATA, TEXFRAME, Row, costs, duration, faster, process, race, textures, within
@@ -22,10 +23,11 @@ def best(*commands, rounds=3):
 
 
 def save_classes(folder, side, each=6):
+    """No two images are equal."""
     for grain in (0.8, 1.6):
         (folder / str(grain)).mkdir(parents=True)
         for at, image in enumerate(textures(each, side, grain=grain)):
-            Image.fromarray(image).save(folder / str(grain) / f"{at}.png")
+            Image.fromarray(image ^ np.uint8(at // 16)).save(folder / str(grain) / f"{at}.png")
     return folder
 
 
@@ -72,13 +74,10 @@ def commands():
         return
     tc10, kth = DATA / "Outex_TC_00010", DATA / "KTH-TIPS"
     (peer,) = best([sys.executable, Path(__file__).with_name("peer_pipeline.py"), tc10])
-    (plain,), (default,) = (
-        best([*TEXFRAME, "run", tc10, "--operator", "mdlbp"], rounds=7),
-        best([*TEXFRAME, "run", tc10]),
-    )
+    plain, default = best([*TEXFRAME, "run", tc10, "--operator", "mdlbp"], [*TEXFRAME, "run", tc10], rounds=7)
     yield faster("texframe run TC10 --operator mdlbp", plain.seconds, "scikit-image pipeline", peer.seconds, 10)
     yield within("the same, memory", plain.megabytes, 400, "MB")
-    yield faster("texframe run TC10", default.seconds, "scikit-image pipeline", peer.seconds, 2)
+    yield faster("texframe run TC10", default.seconds, "scikit-image pipeline", peer.seconds, 8)
     common = [kth, "--operator", "mrlbp", "--train-per-class", 5]
     splitters = [f"--splitter={name}:n={k * k}" for name in ("local", "periodic") for k in range(1, 6)]
     apart = sum(process(*TEXFRAME, "run", *common, splitter).seconds for splitter in splitters)
@@ -126,6 +125,33 @@ def huge_image():
                     300 + 400 * copies,
                     "MB",
                 )
+
+
+def huge_colour_image():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        image, model, data = folder / "huge.png", folder / "model", save_classes(folder / "data", 256)
+        Image.fromarray(np.tile(np.dstack(textures(3, 1000)), (20, 20, 1))).save(image, compress_level=1)
+        process(*TEXFRAME, "run", data, "--colour", "channels", "--save", model)
+        for line in (
+            ["extract", image, "--colour", "channels", "-o", folder / "f.npz"],
+            ["segment", model, image, "-o", folder / "map.png"],
+        ):
+            usage = process(*TEXFRAME, *line)
+            work = f"{line[0]} 20,000×20,000 RGB, `--colour channels` ({duration(usage.seconds)})"
+            yield within(work, usage.megabytes, 300 + 2 * 1200, "MB")
+
+
+def many_images():
+    with tempfile.TemporaryDirectory() as name:
+        rng, data = np.random.default_rng(0), Path(name) / "data"
+        for label in range(5):
+            (data / str(label)).mkdir(parents=True)
+            fields = gaussian_filter(rng.standard_normal((5000, 80, 80), np.float32), (0, *[0.8 + label / 10] * 2))
+            for at, field in enumerate((128 + fields * (35 / fields.std())).clip(0, 255).astype(np.uint8)):
+                Image.fromarray(field).save(data / str(label) / f"{at}.png", compress_level=1)
+        usage = process(*TEXFRAME, "run", data, "--save", Path(name) / "model")
+        yield within(f"run --save on 25,000 images of 80×80 ({duration(usage.seconds)})", usage.megabytes, 1500, "MB")
 
 
 def many_files():

@@ -4,13 +4,15 @@ import os
 import sys
 import tempfile
 from importlib.util import find_spec
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
 
 import texframe
-from benchmarks.harness import Row, faster, process, race, textures, within
+from benchmarks.commands import save_classes
+from benchmarks.harness import TEXFRAME, Row, faster, process, race, textures, within
 
 COUNT, SIDE, BATCH = 64, 200, 16
 EXTRACT = """
@@ -51,5 +53,10 @@ def neural():
     plain, operator = plain_loop(), "neural:device=cpu"
     ours, theirs = race(lambda: with_empty_cache(texframe.extract, images, operator), lambda: plain(images), rounds=3)
     yield faster(f"`neural`, an image of {SIDE}×{SIDE}", ours / COUNT, "transformers in float32", theirs / COUNT, 2)
+    with tempfile.TemporaryDirectory() as folder:
+        data = save_classes(Path(folder), SIDE, 250)
+        command = *TEXFRAME, "run", data, "--recipe", "neural", "--duplicates", "exact"
+        first, second = with_empty_cache(lambda: (process(*command), process(*command)))
+    yield faster("a second `run --recipe neural` on 500 images", second.seconds, "the first", first.seconds, 10)
     few, many = (with_empty_cache(process, sys.executable, "-c", EXTRACT, count).megabytes for count in (100, 1000))
     yield within(f"`neural`, peak memory for 1,000 images; {few:,.0f} MB for 100", many, 1.15 * few, "MB")

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from test_cluster import address  # noqa: F401 (a fixture)
 
 import texframe
-from texframe import InputError, Protocol, Recipe, Sample
+from texframe import InputError, Protocol, Sample
 from texframe.testing import check_operator
 from texframe_neural.operator import Neural
 
@@ -335,4 +335,4 @@ def test_a_pass_takes_one_thread_and_leaves_the_settings_alone(tmp_path, capfd):
 
 def test_few_photographs_of_materials(real_data):
     protocol = Protocol(train_per_class=5, repeats=10, duplicates="exact")
-    assert texframe.evaluate(real_data / "KTH-TIPS", Recipe(base="neural"), protocol).accuracy > 0.965
+    assert texframe.evaluate(real_data / "KTH-TIPS", "hybrid", protocol).accuracy > 0.965
