@@ -195,7 +195,7 @@ class Joined(Operator):
 
 @dataclass
 class Fused(Joined):
-    """Operators that each get their own classifier, whose scores are then added: what ``|`` makes in a spec.
+    """Operators that each get their own classifier, whose probabilities are then mixed: what ``|`` makes in a spec.
 
     Parameters
     ----------

@@ -132,8 +132,10 @@ class Study:
         waiting = {row: pipeline for row, pipeline in enumerate(self.pipelines) if row not in finished}
         partial: dict[int, dict[int, Outcome]] = {row: {} for row in waiting}
         trials = plan_trials(waiting, draws, self.features)
+        is_large = not on_cluster() and any(pipeline.is_large_on(draws[0].train) for pipeline in waiting.values())
+        each = map if is_large else distributed_map
         with stage("Fitting and testing", len(waiting) * len(draws)) as advance, settings_for_fitting(), sharing():
-            for outcomes in distributed_map(run_trial, map(Trial.portable, trials) if on_cluster() else trials):
+            for outcomes in each(run_trial, map(Trial.portable, trials) if on_cluster() else trials):
                 for (row, number), outcome in outcomes.items():
                     partial[row][number] = outcome
                     if len(partial[row]) == len(draws):

@@ -34,8 +34,9 @@ def held_out_predictions(
         described.group_names,
     )
     rows = []
+    each = map if isinstance(method, OutsideMethod) or method.is_large_on(draws[0].train) else parallel_map
     with stage("Calibrating each draw", len(draws)) as advance, settings_for_fitting():
-        for number, (draw, (winners, probabilities)) in enumerate(zip(draws, parallel_map(decide, draws), strict=True)):
+        for number, (draw, (winners, probabilities)) in enumerate(zip(draws, each(decide, draws), strict=True)):
             for at, (image, winner) in enumerate(zip(draw.test.tolist(), winners.tolist(), strict=True)):
                 shares = [None] * len(classes) if probabilities is None else probabilities[at].tolist()
                 row = {"path": paths[image], "label": classes[y[image]], "group": groups[image], "draw": number}

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,12 +71,16 @@ class Fitting:
         params = fitted.chosen if isinstance(fitted.classifier, DecisionRule) else {}
         return self.fit_classifier(self.pipelines[0].classifier, **params)
 
+    def thinned(self) -> "Fitting":
+        """With only the few rows that `score_spread` reads, so that the others can be freed."""
+        step = -(-len(self.rows.y) // SPREAD_ROWS)
+        return replace(self, rows=TrainingRows(*(column[::step].copy() for column in self.rows)))
+
     def score_spread(self, fitted: FittedPipeline) -> float:
         """How far a linear rule's scores differ on its own training rows; 1 for others, whose scale is fixed."""
         if not isinstance(fitted.classifier, DecisionRule) or fitted.classifier.scheme != "classes":
             return 1
-        vectors = self.rows.vectors[:: -(-len(self.rows.y) // SPREAD_ROWS)]
-        return float(fitted.classifier.scores(vectors).std(axis=1).mean()) or 1
+        return float(fitted.classifier.scores(self.thinned().rows.vectors).std(axis=1).mean()) or 1
 
     def fit_classifier(self, template: Any, **params: Any) -> FittedPipeline:
         estimator = fit_estimator(template, self.rows, self.seed, **params)

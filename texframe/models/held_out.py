@@ -33,7 +33,8 @@ def held_out_scores(fitting: Fitting, fitted: FittedPipeline) -> HeldOut | None:
     if not folds:
         return None
     try:
-        scores = np.concatenate(list(parallel_map(scores_of, folds)))
+        each = map if fitting.pipelines[0].is_large_on(images) else parallel_map
+        scores = np.concatenate(list(each(scores_of, folds)))
     except InputError:  # a component took all the images, but needs more than a fold leaves it
         return None
     return HeldOut(scores, features.y[images[np.concatenate([test for _, test in folds])]])

@@ -14,6 +14,7 @@ from texframe.features.layout import Layout, supported_colour
 from texframe.features.tables import FeatureTables
 from texframe.models.rule import CHUNK_VALUES
 from texframe.models.strategies import Rows, Strategy, View, rows_of
+from texframe.runtime.threads import parallel_map
 
 CHOICES = ("operator", "splitter", "strategy", "selector", "classifier", "norm", "colour", "copies")
 MAX_DOUBLES = 2**25  # 268 MB
@@ -108,17 +109,23 @@ class Pipeline:
         dtype = np.float32 if count * self.n_features > MAX_DOUBLES and not layouts[0].measure_blocks else np.float64
         rows, filled = Rows(np.empty((count, self.n_features), dtype), np.empty(count, int)), 0
         # The random part of an image must not depend on the chunks.
-        step = (
-            len(images) if view == "one part" else max(1, CHUNK_VALUES // (layouts[0].n_parts * layouts[0].n_features))
-        )
-        for layout, start in product(layouts, range(0, len(images), step)):
+        size = layouts[0].n_parts * layouts[0].n_features
+        step = len(images) if view == "one part" else max(1, CHUNK_VALUES // size)
+
+        def chunk(place: tuple[Layout, int]) -> Rows:
+            layout, start = place
             vectors, owners = rows_of(tables[layout], images[start : start + step], view, self.norm, seed)
-            rows.vectors[filled : filled + len(owners)], rows.owners[filled : filled + len(owners)] = (
-                vectors,
-                owners + start,
-            )
+            return Rows(vectors, owners + start)
+
+        for vectors, owners in parallel_map(chunk, product(layouts, range(0, len(images), step))):
+            rows.vectors[filled : filled + len(owners)], rows.owners[filled : filled + len(owners)] = vectors, owners
             filled += len(owners)
         return rows
+
+    def is_large_on(self, images: np.ndarray) -> bool:
+        """If so, its fits take turns and share the cores within each, so that memory does not grow with the cores."""
+        layouts = [layout for pipeline in self.voters or [self] for layout in pipeline.training_layouts]
+        return len(images) * sum(each.n_parts * each.n_features for each in layouts) > MAX_DOUBLES
 
     def check_size(self, class_sizes: np.ndarray, *, has_masks: bool) -> None:
         """Let the classifier refuse so many training images of each class. Copies and selection are not yet known."""

@@ -54,6 +54,7 @@ def fit_model(
     """A model of these images, and the features that its operator gives them and the ``test`` images."""
     fitting = start_fitting([pipeline], features, images, seed, test)
     fitted, (pipeline,), features = fitting.fit_classifier(pipeline.classifier), fitting.pipelines, fitting.features
+    fitting = fitting.thinned()
     held_out = held_out_scores(fitting, fitted) if fitted.has_scores else None
     novelty, window_novelty = _novelties(pipeline, features, images, fitted.reduction, seed)
     calibration = None
