@@ -122,6 +122,27 @@ def test_a_column_of_other_regions_is_left_out(cli, folders):
     cli("run", "list.csv", "--window", "40").refused("--window is for a list with a column of painted regions")
 
 
+def test_soft_masks_of_thin_shapes_take_their_rows_labels(cli):
+    rows, rng = [], np.random.default_rng(0)
+    for at, (label, sign) in enumerate([("crack", -1), ("ridge", 1), ("good", 0)] * 4):
+        line = Image.new("L", (480, 480))
+        ImageDraw.Draw(line).line(rng.integers(100, 160, 2).tolist() + rng.integers(300, 380, 2).tolist(), 255, 10)
+        line = np.asarray(line.resize((120, 120), Image.Resampling.BOX)) * np.uint8(abs(sign))
+        grain = 128 + 40 * gaussian_filter(rng.normal(size=(120, 120)), 1)
+        Image.fromarray((grain + sign * 0.3 * line).astype(np.uint8)).save(f"{at}.png")
+        Image.fromarray(line).save(f"m{at}.png")
+        rows.append(f"{at}.png,m{at}.png,{label}\n")
+    Path("list.csv").write_text("path,regions,label\n" + "".join(rows))
+    found = cli("run", "list.csv", "--json").json
+    assert (found["classes"], found["n_groups"], found["balanced_accuracy"] > 0.9) == (
+        ["crack", "good", "ridge"],
+        12,
+        True,
+    )
+    Path("list.csv").write_text("path,regions\n0.png,m0.png\n")
+    cli("run", "list.csv").refused("from soft edges", "give its row that label")
+
+
 def test_a_thin_mask_is_pointed_to_regions():
     with pytest.raises(InputError, match=r"thin shapes.*regions column"):
         texframe.extract([mosaic(0)], masks=[np.asarray(strokes(width=3))])

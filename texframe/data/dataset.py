@@ -84,7 +84,7 @@ class Dataset:
         What `summary` says about where labels and groups came from, and what was left out.
     regions : list of paths, arrays or None, optional
         For each image, one of painted classes: 0 is unpainted, and each other value is a class. The samples are then
-        windows on the painted pixels, and ``labels`` is not used.
+        windows on the painted pixels, and ``labels`` names their classes only if all regions are of one value.
     window : int, optional
         The side of those windows; by default an eighth of the first image's shorter side, from 48 to 96.
     """

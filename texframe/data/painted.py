@@ -13,7 +13,7 @@ from texframe.data.groups import Duplicates, linked_groups, near_pairs
 from texframe.data.masks import load_mask
 from texframe.data.pixels import intersection, load_pixels
 from texframe.data.reading import Decoded
-from texframe.data.regions import load_regions
+from texframe.data.regions import Regions, load_regions
 from texframe.data.samples import in_form
 from texframe.data.sources import Cutout, name_of
 from texframe.limits import check_side
@@ -24,6 +24,8 @@ LEAST_WINDOW, MOST_WINDOW, WINDOWS_ACROSS = 48, 96, 8  # the default is an eight
 STEPS = 6  # windows along a stroke, for each window's width
 WINDOWS_A_CLASS, LEAST_WINDOWS = 400, 8  # over all scenes; and for each class of each scene
 LEAST_INSIDE = 0.5  # the share of a window that the scene's mask must leave
+NO_LABELS = ("", None)
+WHOLE_IMAGE = None  # the label of windows from an image that has a label, and nothing painted
 
 
 class _Window(NamedTuple):
@@ -57,11 +59,12 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
             advance(1)
     if errors and not (skip_bad and cut):
         raise BadImages(errors, len(scenes))
+    cut = _with_own_labels(scenes, cut)
     owners = np.array([at for at, scene in cut.items() for _ in scene.windows], int)
     windows = [each for scene in cut.values() for each in scene.windows]
     if not windows:
         raise InputError(f"nothing is painted in the regions of {scenes.name}")
-    if len({type(each.label) for each in windows}) > 1:
+    if len({isinstance(each.label, str) for each in windows}) > 1:
         raise InputError(f"some regions of {scenes.name} are painted in colour, and some in grey levels or indices")
     paths, keys, leaders = scenes.paths, scenes.group_keys(), _leaders(scenes, cut, duplicates)
     groups = [paths[leaders[at]] if keys[leaders[at]] is None else keys[leaders[at]] for at in owners.tolist()]
@@ -82,6 +85,22 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
     )
     blocks = linked_groups([(leaders[at], each.block) for at, each in zip(owners.tolist(), windows, strict=True)])
     return PaintedWindows(dataset, blocks, errors)
+
+
+def _with_own_labels(scenes: Dataset, cut: dict[int, _Scene]) -> dict[int, _Scene]:
+    """Regions that are all of one value only say where to look, so the images' own labels are the classes."""
+    values = {each.label for scene in cut.values() for each in scene.windows} - {WHOLE_IMAGE}
+    are_masks = len(values) == 1 and all(scenes.labels[at] not in NO_LABELS for at in cut)
+    return {
+        at: scene._replace(
+            windows=[
+                each._replace(label=scenes.labels[at]) if are_masks else each
+                for each in scene.windows
+                if are_masks or each.label is not WHOLE_IMAGE
+            ]
+        )
+        for at, scene in cut.items()
+    }
 
 
 def _leaders(scenes: Dataset, cut: dict[int, _Scene], duplicates: Duplicates) -> dict[int, int]:
@@ -118,21 +137,22 @@ def _try_scene(scenes: Dataset, margin: int, duplicates: Duplicates, window: int
             image = image._replace(valid=intersection(image.valid, load_mask(mask, image)))
         window = window or int(np.clip(min(surface.shape) // WINDOWS_ACROSS // 4 * 4, LEAST_WINDOW, MOST_WINDOW))
         check_side(surface.shape, 2 * margin + 1)
-        painted = scenes.regions[at] if scenes.regions is not None else None
-        windows = [] if painted is None else _windows(name, image, painted, window, margin, len(scenes))
+        painted: Any = scenes.regions[at] if scenes.regions is not None else None
+        has_label = scenes.labels[at] not in NO_LABELS
+        regions = None if painted is None else load_regions(painted, image, has_label=has_label)
+        if has_label and not (regions and regions.labels):
+            regions = Regions(np.ones(surface.shape, np.uint8), {1: WHOLE_IMAGE})
+        windows = [] if regions is None else _windows(name, image, regions, window, margin, len(scenes))
     except ImageError as error:
         return f"{name}: {error}"
     return _Scene(windows, window, surface.digest(), signature)
 
 
-def _windows(name: str, image: Decoded, painted: Any, window: int, margin: int, n_scenes: int) -> list[_Window]:
-    regions, shape, side = load_regions(painted, image), np.array(image.pixels.shape[:2]), window + 2 * margin
+def _windows(name: str, image: Decoded, regions: Regions, window: int, margin: int, n_scenes: int) -> list[_Window]:
+    shape, side = np.array(image.pixels.shape[:2]), window + 2 * margin
     values = regions.values if image.valid is None else regions.values * image.valid
-    centres, most, windows = (
-        _centres(values, max(1, window // STEPS)),
-        max(LEAST_WINDOWS, WINDOWS_A_CLASS // n_scenes),
-        [],
-    )
+    centres, windows = _centres(values, max(1, window // STEPS)), []
+    most = max(LEAST_WINDOWS, WINDOWS_A_CLASS // n_scenes)
     for value, label in regions.labels.items():
         corners = np.unique(
             np.clip(centres[centres[:, 0] == value, 1:] - side // 2, 0, np.maximum(shape - side, 0)), axis=0

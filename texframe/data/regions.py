@@ -11,7 +11,8 @@ from texframe.data.pixels import load_pixels, without_array_alpha
 from texframe.data.reading import Decoded
 from texframe.data.sources import Source, is_path
 
-MOST_CLASSES = 64  # in one image; a soft brush or a photo has more values
+MOST_CLASSES = 64  # in one image
+FRINGE_VALUES, PROBED_PIXELS = 3, 2**22
 
 
 class Regions(NamedTuple):
@@ -21,18 +22,21 @@ class Regions(NamedTuple):
     labels: dict[int, Any]
 
 
-def load_regions(source: Source, image: Decoded) -> Regions:
-    """Grey levels and a palette's indices are labels as they are. Colours get labels such as "#ff0000"."""
+def load_regions(source: Source, image: Decoded, *, has_label: bool = False) -> Regions:
+    """Grey levels and a palette's indices are labels as they are. Colours get labels such as "#ff0000".
+
+    Soft edges are refused, unless the image has a label of its own: then they are a mask's, which is one region.
+    """
     name = f"regions {os.fspath(source)}" if is_path(source) else "regions"
     try:
-        regions = _regions(without_array_alpha(load_pixels(source, as_mask=True)))
+        regions = _regions(without_array_alpha(load_pixels(source, as_mask=True)), has_label)
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error
     check_size(name, regions.values.shape, image)
     return regions
 
 
-def _regions(painted: Decoded) -> Regions:
+def _regions(painted: Decoded, has_label: bool) -> Regions:
     pixels = np.atleast_3d(painted.pixels)
     if painted.is_lossy:
         raise ImageError("lossy compression has blurred its classes; save it as PNG")
@@ -47,11 +51,25 @@ def _regions(painted: Decoded) -> Regions:
         raise ImageError("it must be grey, indexed or 8-bit RGB")
     values = pixels @ np.array([2**16, 2**8, 1], np.uint32) if is_colour else pixels[..., 0]
     found = np.unique(np.concatenate([np.unique(row[row > 0]) for row in np.array_split(values, 64)])).tolist()
-    if len(found) > MOST_CLASSES:
+    if len(found) > MOST_CLASSES or (len(found) > FRINGE_VALUES and _has_soft_edges(values)):
+        if has_label and not is_colour:
+            return Regions((values > found[-1] // 2) * np.uint8(255), {255: 255})
         raise ImageError(
-            f"it has {len(found):,} different values, where {MOST_CLASSES} classes are the most; "
-            "paint with a hard-edged pencil, on an empty layer"
+            f"it has {len(found):,} different values, from soft edges or over {MOST_CLASSES} classes; paint with a "
+            "hard-edged pencil, on an empty layer, or if it is a mask of one class, give its row that label"
         )
     if painted.has_alpha and painted.valid is not None and not painted.valid.all() and not values[painted.valid].all():
         raise ImageError("it has black strokes on a transparent layer, but black is unpainted; use another colour")
     return Regions(values, {value: f"#{value:06x}" if is_colour else value for value in found})
+
+
+def _has_soft_edges(values: np.ndarray) -> bool:
+    """Whether several values lie mostly in single pixels beside other values. A stroke's pixels touch their like."""
+    top = values.any(axis=1).argmax()
+    values = np.pad(values[top : top + PROBED_PIXELS // values.shape[1]], 1)
+    rows, columns = np.nonzero(values)
+    own = values[rows, columns]
+    around = np.stack([values[rows + y, columns + x] for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
+    is_fringe = around.any(axis=0) & ~(around == own).any(axis=0)
+    value_of = np.unique(own, return_inverse=True)[1]
+    return bool((np.bincount(value_of, is_fringe) > np.bincount(value_of) / 2).sum() >= FRINGE_VALUES)

@@ -21,7 +21,7 @@ from texframe.limits import check_side
 
 THIN_MASK = (
     "its mask leaves no pixel with a whole neighbourhood; "
-    "to learn from thin shapes, such as cracks, paint them in an image that a list's regions column names"
+    "to learn from thin shapes, such as cracks, name the mask in a list's regions column instead"
 )
 
 

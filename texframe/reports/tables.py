@@ -20,7 +20,8 @@ def percent(fraction: float | None) -> str:
 def summary(result: Result) -> TextTable:
     facts, several = result.facts, len(result.draws) > 1
     kept = f", {result.n_selected:,} selected" if result.specs["selector"] != "none" else ""
-    sides = f"{result.n_train:,} training and {result.n_test:,} test images" + (" each" if several else "")
+    noun = "images" if result.described.blocks is None else "windows"
+    sides = f"{result.n_train:,} training and {result.n_test:,} test {noun}" + (" each" if several else "")
     groups = f", {facts['n_groups']:,} groups" if facts["n_groups"] < facts["n_images"] else ""
     (low, high), spread = result.interval, f" ± {percent(result.std)}" if several else ""
     shares = {
@@ -31,7 +32,7 @@ def summary(result: Result) -> TextTable:
         "Specificity": (result.specificity, ""),
     }
     rows = [
-        ["Data", f"{facts['data']}: {facts['n_images']:,} images, {len(result.classes)} classes{groups}"],
+        ["Data", f"{facts['data']}: {facts['n_images']:,} {noun}, {len(result.classes)} classes{groups}"],
         ["Evaluation", f"{result.protocol.summary(result.draws)}; {sides}"],
         *([name.capitalize(), spec] for name, spec in result.specs.items() if spec != IDLE.get(name)),
         ["Features", f"{result.n_features:,}{kept}"],

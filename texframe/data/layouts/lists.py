@@ -112,8 +112,8 @@ def _origin(each: ImageList, label: int | None) -> Origin:
 def _label_column(each: ImageList, *, labelled: bool) -> int | None:
     """The label column, if it is clear. Several will do if they are the same classes under other names."""
     table, columns = each.table, each.columns
-    if labelled and columns.regions is not None:
-        return None
+    if columns.regions is not None:
+        return next(iter(columns.labels), None)
     if len(columns.labels) > 1:
         rows = {tuple(cells[at] for at in columns.labels) for _, cells in table.rows()}
         if any(len(set(values)) < len(rows) for values in zip(*rows, strict=True)):
