@@ -171,6 +171,15 @@ def test_alpha_in_the_webs_formats(suffix, tmp_path):
     assert_reads(tmp_path / f"a.{suffix}", COLOUR, RIGHT)
 
 
+@pytest.mark.parametrize(("suffix", "module"), [("png", "png"), ("jpg", "jpeg")])
+def test_huge_colour_images_go_round_pillow_with_the_same_pixels(suffix, module, tmp_path, monkeypatch):
+    Image.fromarray(COLOUR).save(path := tmp_path / f"a.{suffix}")
+    expected = decode(path).pixels
+    monkeypatch.setattr(f"texframe_builtin.readers.{module}.HUGE_PIXELS", 100)
+    monkeypatch.setattr("texframe_builtin.readers.pillow._array", None)
+    np.testing.assert_array_equal(decode(path).pixels, expected)
+
+
 @pytest.mark.parametrize("suffix", ["png", "jpg", "bmp", "gif", "webp", "avif", "jp2", "tif", "ppm"])
 def test_pillows_size_limit_does_not_apply(suffix, tmp_path, monkeypatch):
     Image.fromarray(COLOUR).save(tmp_path / f"a.{suffix}")

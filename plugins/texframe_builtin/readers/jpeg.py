@@ -9,7 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from texframe import Decoded, ImageError, ImageFile
 from texframe_builtin.readers.exif import count_further_frames
-from texframe_builtin.readers.pillow import PillowReader
+from texframe_builtin.readers.pillow import HUGE_PIXELS, PillowReader
 
 START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 FRAMES = {*range(0xC0, 0xD0), 0xDE} - {0xC4, 0xC8, 0xCC}  # the markers of the segments that hold a size
@@ -28,7 +28,8 @@ class Jpeg(PillowReader):
         return 1 + count_further_frames(image.info["mp"]) if "mp" in image.info else 1
 
     def decode(self, image: Any, file: ImageFile) -> Decoded:
-        decoded = super().decode(image, file) if image.bits == 8 else _decode_deep(file.content())
+        is_huge = image.mode == "RGB" and not file.as_grey and image.width * image.height > HUGE_PIXELS
+        decoded = _libjpeg(file.content()) if image.bits != 8 or is_huge else super().decode(image, file)
         return decoded._replace(is_lossy=True)
 
 
@@ -70,7 +71,7 @@ def _header_without_size(stream: IO[bytes]) -> tuple[bytes, tuple[int, int]]:
     return bytes(header), size
 
 
-def _decode_deep(data: bytes) -> Decoded:
+def _libjpeg(data: bytes) -> Decoded:
     if data.rfind(END_OF_IMAGE) < data.rfind(START_OF_SCAN):  # libjpeg would fill the rest with grey
         raise ImageError("truncated: the file ends before its pixels do")
     return Decoded(imagecodecs.jpeg8_decode(data))

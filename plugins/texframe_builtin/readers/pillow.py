@@ -13,6 +13,7 @@ from texframe_builtin.readers.exif import find_orientation
 from texframe_builtin.readers.pages import check_single
 
 STRIP_PIXELS = 2**22
+HUGE_PIXELS = 2**26  # past this, colour avoids Pillow, which would hold it a second time at four bytes a pixel
 
 
 class PillowReader(Reader):

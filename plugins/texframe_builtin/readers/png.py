@@ -8,9 +8,10 @@ from typing import Any
 import imagecodecs
 
 from texframe import Decoded, ImageError, ImageFile
+from texframe.limits import check_pixels
 from texframe_builtin.readers.exif import find_orientation
 from texframe_builtin.readers.log import silenced
-from texframe_builtin.readers.pillow import STRIP_PIXELS, PillowReader
+from texframe_builtin.readers.pillow import HUGE_PIXELS, STRIP_PIXELS, PillowReader
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY = 0  # a colour type
@@ -28,11 +29,10 @@ class Png(PillowReader):
 
     def read(self, file: ImageFile) -> Decoded:
         # Pillow holds the GIL for longer than libpng takes to decode a small file.
-        if file.is_all_in_head and _is_small_grey(file.head):
-            chunks = _chunks(file.head)
-            if all(kind in PLAIN_CHUNKS and chunk[8:19] != b"Raw profile" for kind, chunk in chunks):
-                with suppress(ValueError, RuntimeError):  # the steps below say what is wrong
-                    return Decoded(_libpng(chunks))
+        is_small = file.is_all_in_head and _is_small_grey(file.head)
+        if (is_small or (not file.as_grey and _is_huge_colour(file.head))) and (plain := _if_plain(file.content())):
+            with suppress(ValueError, RuntimeError):  # the steps below say what is wrong
+                return Decoded(imagecodecs.png_decode(plain))
         _check_sums(_chunks(file.content()))
         return super().read(file)
 
@@ -42,7 +42,7 @@ class Png(PillowReader):
         if ("transparency" in image.info) if colour_type == GREY else depth == 16:
             # libpng decodes interlaced files properly, but logs that imagecodecs should have told it to.
             with silenced("imagecodecs") if image.info.get("interlace") else nullcontext():
-                return Decoded.with_alpha(_libpng(_chunks(file.content())))
+                return Decoded.with_alpha(imagecodecs.png_decode(_pixels_alone(_chunks(file.content()))))
         return super().decode(image, file)
 
     def orientation(self, image: Any) -> int | None:
@@ -57,6 +57,21 @@ def _is_small_grey(data: bytes) -> bool:
         return False
     width, height = struct.unpack_from(">2I", data, 16)
     return width * height <= STRIP_PIXELS
+
+
+def _is_huge_colour(data: bytes) -> bool:
+    if data[24:29] != b"\x08\x02\0\0\0":  # 8 bits, RGB, not interlaced
+        return False
+    width, height = struct.unpack_from(">2I", data, 16)
+    check_pixels(height, width)
+    return width * height > HUGE_PIXELS
+
+
+def _if_plain(data: bytes) -> bytes | None:
+    """The file's pixels as a PNG of their own, if no other chunk says how to read them."""
+    chunks = _chunks(data)
+    is_plain = all(kind in PLAIN_CHUNKS and chunk[8:19] != b"Raw profile" for kind, chunk in chunks)
+    return _pixels_alone(chunks) if is_plain else None
 
 
 def _chunks(data: bytes) -> list[Chunk]:
@@ -76,6 +91,6 @@ def _check_sums(chunks: list[Chunk]) -> None:
             raise ImageError("damaged or truncated (its PNG data fails its checksum)")
 
 
-def _libpng(chunks: list[Chunk]) -> Any:
+def _pixels_alone(chunks: list[Chunk]) -> bytes:
     # libpng would log its complaints about colour profiles and other chunks that we do not use.
-    return imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk for kind, chunk in chunks if kind in PIXEL_CHUNKS)]))
+    return b"".join([SIGNATURE, *(chunk for kind, chunk in chunks if kind in PIXEL_CHUNKS)])
