@@ -28,6 +28,7 @@ CASES = {
     "mrelbp:points=6:radii=2,12": lambda image: reference.mrelbp(image, 6, (2, 12)),
     "var": reference.var,
 }
+KERNEL_TESTS = ("operators", "features", "kernels", "counting")
 DEPTHS = {
     "16-bit": lambda image: image.astype(np.uint16) * 257,
     "12 bits in 16": lambda image: image.astype(np.uint16) * 16,
@@ -242,14 +243,14 @@ def test_a_drawn_pattern_has_its_bins_code(mapping):
 
 @pytest.mark.parametrize("build", [build for build in available_builds() if build != active_build()])
 def test_the_other_build_passes_too(build):
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in ("operators", "features")]
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in KERNEL_TESTS]
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", "not other_build", *files]
     done = subprocess.run(command, env=os.environ | {"TEXFRAME_KERNELS": build}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 
 def test_the_chosen_build_is_the_one_loaded():
-    from texframe_builtin.operators.rings import kernel
+    from texframe_builtin.operators.compiled import kernel
 
     assert kernel.__name__.endswith(os.environ.get("TEXFRAME_KERNELS") or available_builds()[-1])
 

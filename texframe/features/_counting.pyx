@@ -1,16 +1,20 @@
+# distutils: language = c++
 """Counts code maps into histograms, by part and under a mask."""
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
+
+from texframe.runtime.arrays cimport Rows, items_of, row_at, rows_of
+from texframe.runtime.vectors cimport *
+
+COUNT_TYPES = ("u4", "f8")
+
+ctypedef Vector[uint8_t] Bytes
+ctypedef Vector[int32_t] Ints
 
 ctypedef fused code_t:
-    uint8_t
-    uint16_t
-    uint32_t
-
-ctypedef fused index_t:
     uint8_t
     uint16_t
     uint32_t
@@ -20,136 +24,198 @@ ctypedef fused count_t:
     double
 
 cdef enum:
-    # Neighbours often share a bin, and each increment would wait for the last; so they go to four copies in turn.
-    COPIES = 4
-    MAX_COPIED = 2048
-    # Two codes below 16 make one byte, so two rows are counted at the price of one.
-    PAIRED = 16
+    # A map is counted in blocks, each copied to where whole vectors can be read. It is under 256 of the narrowest.
+    BLOCK = 3968
+    # Neighbours often share a bin, and each increment would wait for the last; so they go to four tables in turn.
+    TABLES = 4
+    MAX_REPEATED_BINS = 2048
+    # With up to half as many bins as a vector has bytes, comparing every code with each bin is quicker than that.
+    MAX_COMPARED_BINS = VECTOR_BYTES // 2 + 2
 
 
-cdef inline code_t largest(const code_t* row, Py_ssize_t n) noexcept nogil:
-    cdef code_t most = 0
+cdef struct Map:
+    const char* codes
+    Py_ssize_t height
+    Py_ssize_t width
+    Py_ssize_t stride  # in bytes
+    const uint16_t* parts  # or NULL
+    const uint8_t* counted  # or NULL
+
+
+cdef struct Tally:
+    uint32_t* counts  # TABLES tables, `step` apart; or one, with a step of 0
+    Py_ssize_t step
+    uint32_t bins
+    uint32_t size  # of a table, which is followed by one more bin for the pixels that do not count
+
+
+cdef inline void gather(code_t* block, Map map, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
+    """Copy n codes, row after row, and fill up the last vector with zeros."""
+    cdef Py_ssize_t y = at // map.width, x = at % map.width, piece
+    memset(block + n, 0, VECTOR_BYTES * sizeof(code_t))
+    while n:
+        piece = min(n, map.width - x)
+        memcpy(block, map.codes + y * map.stride + x * sizeof(code_t), piece * sizeof(code_t))
+        block, n, y, x = block + piece, n - piece, y + 1, 0
+
+
+cdef inline code_t largest(const code_t* block, Py_ssize_t n) noexcept nogil:
+    cdef Vector[code_t] most = Vector[code_t](0)
     cdef Py_ssize_t i
-    for i in range(n):
-        most = max(most, row[i])
-    return most
+    for i in Vector[code_t].steps(n):
+        most = maximum(most, Vector[code_t].load(block + i))
+    return largest_of(most)
 
 
-cdef inline void tally(uint32_t* table, Py_ssize_t step, const index_t* index, Py_ssize_t n) noexcept nogil:
-    cdef uint32_t* second = table + step
-    cdef uint32_t* third = second + step
-    cdef uint32_t* fourth = third + step
+cdef inline void increment(Tally tally, const code_t* places, Py_ssize_t n) noexcept nogil:
+    cdef uint32_t* first = tally.counts
+    cdef uint32_t* second = first + tally.step
+    cdef uint32_t* third = second + tally.step
+    cdef uint32_t* fourth = third + tally.step
     cdef Py_ssize_t i
     for i in range(0, n - 3, 4):
-        table[index[i]] += 1
-        second[index[i + 1]] += 1
-        third[index[i + 2]] += 1
-        fourth[index[i + 3]] += 1
+        first[places[i]] += 1
+        second[places[i + 1]] += 1
+        third[places[i + 2]] += 1
+        fourth[places[i + 3]] += 1
     for i in range(n - n % 4, n):
-        table[index[i]] += 1
+        first[places[i]] += 1
 
 
-cdef void tally_pairs(
-    uint32_t* table, const code_t* codes, Py_ssize_t stride, Py_ssize_t height, Py_ssize_t width, int bins,
-    uint8_t* both,
+cdef inline void compare_with_bins(Tally tally, uint8_t* block, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
+    cdef Bytes codes, evens, odds, zero = Bytes(0), one = Bytes(1), no_bin = Bytes(255)
+    cdef Py_ssize_t i
+    cdef uint32_t bin
+    if counted:
+        for i in Bytes.steps(n):
+            where(Bytes.load(counted + i) == zero, no_bin, Bytes.load(block + i)).store(block + i)
+    no_bin.store(block + n)
+    for bin in range(0, tally.bins, 2):
+        evens = odds = zero
+        for i in Bytes.steps(n):
+            codes = Bytes.load(block + i)
+            evens, odds = add_where(codes == Bytes(bin), evens, one), add_where(codes == Bytes(bin + 1), odds, one)
+        tally.counts[bin] += sum_of(partial_sums(evens))
+        tally.counts[bin + 1] += sum_of(partial_sums(odds))
+
+
+cdef inline void find_places(
+    int32_t* places, Tally tally, const code_t* block, const uint16_t* parts, const uint8_t* counted, Py_ssize_t n
 ) noexcept nogil:
-    cdef uint32_t pairs[COPIES * PAIRED * PAIRED]
-    cdef const code_t* upper
-    cdef Py_ssize_t y, x, half = height // 2
-    cdef int a, b, copy
-    memset(pairs, 0, sizeof(pairs))
-    for y in range(half):
-        upper = codes + y * stride
-        for x in range(width):
-            both[x] = <uint8_t>(upper[x] * PAIRED + upper[x + half * stride])
-        tally(pairs, PAIRED * PAIRED, both, width)
-    if height % 2:
-        tally(table, 0, codes + (height - 1) * stride, width)
-    for copy in range(COPIES):
-        for a in range(bins):
-            for b in range(bins):
-                table[a] += pairs[(copy * PAIRED + a) * PAIRED + b]
-                table[b] += pairs[(copy * PAIRED + a) * PAIRED + b]
+    cdef Ints place
+    cdef Py_ssize_t i
+    for i in Ints.steps(n):
+        place = Ints.load(block + i)
+        if parts:
+            place += Ints.load(parts + i) * Ints(tally.bins)
+        if counted:
+            place = where(Ints.load(counted + i) == Ints(0), Ints(tally.size), place)
+        place.store(places + i)
 
 
-def count(
-    count_t[:, :, :] out, const code_t[:, :, :] codes, const uint16_t[:, ::1] parts, const uint8_t[:, ::1] counted
-):
-    """Add to out[image, part, code]. Returns False, with `out` unfinished, if a code is out of range.
+cdef bint count_map(Tally tally, Map map, code_t* block) noexcept nogil:
+    cdef int32_t places[BLOCK]
+    cdef uint16_t parts_room[BLOCK]
+    cdef uint8_t counted_room[BLOCK]
+    cdef const uint16_t* parts = NULL
+    cdef const uint8_t* counted = NULL
+    cdef Py_ssize_t at = 0, n
+    while at < map.height * map.width:
+        n = min(BLOCK, map.height * map.width - at)
+        gather(block, map, at, n)
+        if largest(block, n) >= tally.bins:
+            return False
+        if map.parts:
+            parts = <uint16_t*>memcpy(parts_room, map.parts + at, n * sizeof(uint16_t))
+        if map.counted:
+            counted = <uint8_t*>memcpy(counted_room, map.counted + at, n)
+        if sizeof(code_t) == 1 and tally.bins <= MAX_COMPARED_BINS and not parts:
+            compare_with_bins(tally, <uint8_t*>block, counted, n)
+        elif parts or counted:
+            find_places(places, tally, block, parts, counted, n)
+            increment(tally, <const uint32_t*>places, n)
+        else:
+            increment(tally, block, n)
+        at += n
+    return True
+
+
+cdef void add_tally(count_t* histogram, Tally tally, Py_ssize_t part, Py_ssize_t tables) noexcept nogil:
+    cdef const uint32_t* source
+    cdef Py_ssize_t table, bin
+    for table in range(tables):
+        source = tally.counts + table * tally.step + part * tally.bins
+        for bin in range(tally.bins):
+            histogram[bin] += source[bin]
+
+
+def count(out, codes, parts, counted):
+    """Add to out[image, part, code], of uint32 or doubles. False, with `out` unfinished, if a code is out of range.
 
     The last axes of `out` and `codes` are contiguous. `parts` and `counted` may be None; otherwise they have one
     image's shape, and the parts are in range.
     """
-    cdef Py_ssize_t height = codes.shape[1], width = codes.shape[2]
-    cdef Py_ssize_t stride = codes.strides[1] // <Py_ssize_t>sizeof(code_t)
-    cdef uint32_t bins = out.shape[2], size = out.shape[1] * bins
-    cdef Py_ssize_t image, y, x, part, copy, copies = COPIES if size <= MAX_COPIED else 1
-    cdef Py_ssize_t step = size + 1 if copies > 1 else 0  # the extra bin takes the pixels that do not count
-    cdef bint split = parts is not None, masked = counted is not None, valid = True
-    cdef const code_t* first
-    cdef const code_t* row
-    cdef const uint16_t* row_parts
-    cdef const uint8_t* row_counted
-    cdef count_t* histogram
-    cdef const uint32_t* source
-    cdef uint32_t* index = <uint32_t*>malloc((width + copies * (size + 1)) * sizeof(uint32_t))
-    if index == NULL:
+    cdef Rows sums = rows_of(out), maps = rows_of(codes)
+    cdef Map map = Map(NULL, maps.height, maps.width, maps.stride, NULL, NULL)
+    if out.dtype not in COUNT_TYPES or maps.count < sums.count:
+        raise ValueError("counts are uint32 or doubles, and each image needs a map")
+    if parts is not None:
+        map.parts = <uint16_t*>items_of(parts, map.height * map.width, 2)
+    if counted is not None:
+        map.counted = <uint8_t*>items_of(counted, map.height * map.width, 1)
+    cdef uint32_t size = sums.height * sums.width
+    cdef Py_ssize_t image, part, tables = TABLES if size <= MAX_REPEATED_BINS else 1
+    cdef Tally tally = Tally(NULL, size + 1 if tables > 1 else 0, sums.width, size)
+    cdef bint valid = True
+    tally.counts = <uint32_t*>malloc((tables * (size + 1) + BLOCK + 2 * VECTOR_BYTES) * sizeof(uint32_t))
+    if tally.counts == NULL:
         raise MemoryError
-    cdef uint32_t* table = index + width
+    cdef void* block = aligned(tally.counts + tables * (size + 1))
     with nogil:
-        for image in range(out.shape[0]):
-            first = &codes[image, 0, 0]
-            # What lies between the rows is usually in range too, and one long scan is faster than many short ones.
-            if not (width <= stride < 2 * width and largest(first, (height - 1) * stride + width) < bins):
-                for y in range(height):
-                    valid &= largest(first + y * stride, width) < bins
-                if not valid:
-                    break
-            memset(table, 0, copies * (size + 1) * sizeof(uint32_t))
-            if bins <= PAIRED and not split and not masked:
-                tally_pairs(table, first, stride, height, width, bins, <uint8_t*>index)
+        for image in range(sums.count):
+            memset(tally.counts, 0, tables * (size + 1) * sizeof(uint32_t))
+            map.codes = row_at(maps, image, 0)
+            if maps.itemsize == 1:
+                valid = count_map(tally, map, <uint8_t*>block)
+            elif maps.itemsize == 2:
+                valid = count_map(tally, map, <uint16_t*>block)
             else:
-                for y in range(height):
-                    row = first + y * stride
-                    if not split and not masked:
-                        tally(table, step, row, width)
-                        continue
-                    if split:
-                        row_parts = &parts[y, 0]
-                        for x in range(width):
-                            index[x] = row_parts[x] * bins + row[x]
-                    else:
-                        for x in range(width):
-                            index[x] = row[x]
-                    if masked:
-                        row_counted = &counted[y, 0]
-                        for x in range(width):
-                            index[x] = index[x] if row_counted[x] else size
-                    tally(table, step, index, width)
-            for copy in range(copies):
-                for part in range(out.shape[1]):
-                    histogram, source = &out[image, part, 0], table + copy * step + part * bins
-                    for x in range(bins):
-                        histogram[x] += source[x]
-    free(index)
+                valid = count_map(tally, map, <uint32_t*>block)
+            if not valid:
+                break
+            for part in range(sums.height):
+                if sums.itemsize == 4:
+                    add_tally(<uint32_t*>row_at(sums, image, part), tally, part, tables)
+                else:
+                    add_tally(<double*>row_at(sums, image, part), tally, part, tables)
+    free(tally.counts)
     return valid
 
 
-def shares(double[:, :] out, const count_t[:, :] counts, double histograms, bint root):
+cdef void share_out(double* out, const count_t* counts, Py_ssize_t n, double histograms, bint root) noexcept nogil:
+    cdef count_t total = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        total += counts[i]
+    cdef double factor = 1 / (histograms * max(total, 1))
+    for i in range(n):
+        out[i] = factor * <int32_t>counts[i]  # signed integers convert faster, and no image has 2^31 pixels
+    if root:
+        for i in range(n):
+            out[i] = sqrt(out[i])
+
+
+def shares(out, counts, double histograms, bint root):
     """Each row over its total and over the number of histograms that share a weight; or the square roots of that."""
-    cdef Py_ssize_t row, i, n = counts.shape[1]
-    cdef const count_t* source
-    cdef double* target
-    cdef count_t total
-    cdef double factor
+    cdef Rows target = rows_of(out), source = rows_of(counts)
+    cdef double* row
+    cdef Py_ssize_t y
+    if out.dtype != "f8" or counts.dtype not in COUNT_TYPES or out.shape != counts.shape:
+        raise ValueError("shares are doubles, of the shape of the counts, which are uint32 or doubles")
     with nogil:
-        for row in range(counts.shape[0]):
-            source, target, total = &counts[row, 0], &out[row, 0], 0
-            for i in range(n):
-                total += source[i]
-            factor = 1 / (histograms * max(total, 1))
-            for i in range(n):
-                target[i] = factor * <int32_t>source[i]  # signed integers convert faster, and no image has 2^31 pixels
-            if root:
-                for i in range(n):
-                    target[i] = sqrt(target[i])
+        for y in range(source.height):
+            row = <double*>row_at(target, 0, y)
+            if source.itemsize == 4:
+                share_out(row, <const uint32_t*>row_at(source, 0, y), source.width, histograms, root)
+            else:
+                share_out(row, <const double*>row_at(source, 0, y), source.width, histograms, root)

@@ -6,12 +6,13 @@ from importlib.util import find_spec
 from typing import Any
 
 from texframe.core.errors import InputError
-from texframe.runtime._cpu import has_avx2
+from texframe.runtime._cpu import has_avx2, has_avx512
 
 
 def available_builds() -> list[str]:
     """The builds that are installed and that this processor can run, the fastest last."""
-    return ["baseline", "avx2"] if has_avx2() and find_spec("texframe.features._counting_avx2") else ["baseline"]
+    runs = {"baseline": True, "avx2": has_avx2(), "avx512": has_avx512()}
+    return [build for build in runs if runs[build] and find_spec(f"texframe.features._counting_{build}")]
 
 
 def active_build() -> str:
@@ -24,5 +25,7 @@ def active_build() -> str:
 
 
 def load_kernel(module: str) -> Any:
-    """Import the active build of a compiled module."""
-    return import_module(f"{module}_{active_build()}")
+    """Import the active build of a compiled module, or else the fastest below it that the module has."""
+    builds = available_builds()
+    names = [f"{module}_{build}" for build in builds[: builds.index(active_build()) + 1]]
+    return import_module(next(filter(find_spec, reversed(names)), names[0]))

@@ -1,167 +1,178 @@
 # Patterns of any number of points, at any radius and depth. Each is "which samples reach this level?".
 
-cdef void reaching(bits_t* out, const Samples* samples, int points, const double* level, int n) noexcept nogil:
-    """Set bit p where sample p ≥ level.
-
-    The bits are summed as doubles, which keeps the loop in one vector type. Starting from 2^52 leaves the sum in the
-    low bits of the double's own representation.
-    """
-    cdef double total[CHUNK]
-    cdef uint64_t whole
-    cdef double weight[4]
-    cdef const double* row[4]
-    cdef int p, t, i
-    for i in range(n):
-        total[i] = 4503599627370496.0
-    for p in range(0, points, 4):
+cdef void reaching(
+    void* out, Py_ssize_t at, const Samples* samples, int points, const double* levels, Py_ssize_t n, bint invert
+) noexcept nogil:
+    """From out[at] on, set bit p where sample p ≥ level; or, inverted, where it is not."""
+    cdef double patterns[CHUNK]
+    cdef const double* rows[4]
+    cdef Doubles bits[4]
+    cdef Doubles level, pattern = Doubles(((<uint64_t>1 << points) - 1) * invert)
+    cdef double bit = -1 if invert else 1
+    cdef Py_ssize_t i
+    cdef int p, t
+    for i in Doubles.steps(n):
+        pattern.store(patterns + i)
+    for p in range(0, points, 4):  # four at a time, filled up with bits that are worth nothing
         for t in range(4):
-            row[t] = samples.rows[min(p + t, points - 1)]
-            weight[t] = <double>(<uint64_t>1 << (p + t)) if p + t < points else 0
-        add_four_bits(total, row[0], row[1], row[2], row[3], level, weight, n)
-    for i in range(n):
-        memcpy(&whole, &total[i], 8)
-        out[i] = <bits_t>whole
+            rows[t], bits[t] = samples.rows[min(p + t, points - 1)], Doubles(bit if p + t < points else 0)
+            bit *= 2
+        for i in Doubles.steps(n):
+            level, pattern = Doubles.load(levels + i), Doubles.load(patterns + i)
+            for t in range(4):
+                pattern = add_where(Doubles.load(rows[t] + i) >= level, pattern, bits[t])
+            pattern.store(patterns + i)
+    if points <= 8:
+        store_patterns(<uint8_t*>out + at, patterns, n)
+    elif points <= 16:
+        store_patterns(<uint16_t*>out + at, patterns, n)
+    else:
+        store_patterns(<uint32_t*>out + at, patterns, n)
 
 
-cdef inline void add_four_bits(
-    doubles_out total, const double* a, const double* b, const double* c, const double* d, const double* level,
-    const double* weight, int n,
+cdef inline void store_patterns(bits_t* out, const double* patterns, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in Doubles.steps(n):
+        Doubles.load(patterns + i).store(out + i)
+
+
+cdef void not_below(
+    void* out, Py_ssize_t at, const Samples* samples, int points, const double* references, double precision,
+    Py_ssize_t n,
 ) noexcept nogil:
-    cdef double wa = weight[0], wb = weight[1], wc = weight[2], wd = weight[3], first, second, third, fourth
-    cdef int i
-    for i in range(n):
-        first = wa if a[i] >= level[i] else 0.0
-        second = wb if b[i] >= level[i] else 0.0
-        third = wc if c[i] >= level[i] else 0.0
-        fourth = wd if d[i] >= level[i] else 0.0
-        total[i] += (first + second) + (third + fourth)
-
-
-cdef inline void not_below(
-    bits_t* out, const Samples* samples, int points, const double* reference, double precision, int n
-) noexcept nogil:
-    cdef double level[CHUNK]
-    cdef int i
-    for i in range(n):
-        level[i] = reference[i] - slack_at(reference[i], samples.depth[i], precision)
-    reaching(out, samples, points, level, n)
+    cdef double levels[CHUNK]
+    cdef Doubles reference
+    cdef Py_ssize_t i
+    for i in Doubles.steps(n):
+        reference = Doubles.load(references + i)
+        (reference - slack_at(reference, Doubles.load(samples.depth + i), precision)).store(levels + i)
+    reaching(out, at, samples, points, levels, n, False)
 
 
 def centre_bits(
-    Frame frame, Ring ring, const double[::1] image, const double[::1] centre, double precision, bint negative,
-    bits_t[::1] signs, bits_t[::1] upper, bits_t[::1] lower, const double[::1] thresholds, bint ties_are_neither,
+    Frame frame, Ring ring, image, centre, double precision, bint negative, signs, upper, lower, thresholds,
+    bint ties_are_neither,
 ):
     """With d = sample − centre: `signs` gets d ≥ 0, `upper` d ≥ threshold and `lower` d ≤ −threshold.
 
     Each image has its own threshold. Either `signs`, or the thresholds and both of the others, may be None.
     """
+    cdef const double* x = <double*>pixels_of(image, frame, 8)
+    cdef const double* c = <double*>pixels_of(centre, frame, 8)
+    cdef void* sign_bits = NULL
+    cdef void* upper_bits = NULL
+    cdef void* lower_bits = NULL
+    cdef const double* each = NULL
+    if signs is not None:
+        sign_bits = results_of(signs, frame, pattern_size(ring.points))
+    if thresholds is not None:
+        each = <double*>items_of(thresholds, frame.count, 8)
+        upper_bits = results_of(upper, frame, pattern_size(ring.points))
+        lower_bits = results_of(lower, frame, pattern_size(ring.points))
     cdef Samples* samples = new_samples(1)
     cdef double high[CHUNK]
     cdef double low[CHUNK]
-    cdef double threshold, slack, distance, least = 1 if ties_are_neither else -1
-    cdef bits_t every = <bits_t>((<uint64_t>1 << ring.points) - 1)
-    cdef bits_t* below
-    cdef bint wants_signs = signs is not None, wants_band = upper is not None
-    cdef const double* middle
-    cdef Py_ssize_t at = 0
-    cdef int n, i
+    cdef double least = 1 if ties_are_neither else -1
+    cdef Doubles threshold, middle, slack, distance
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t i
     with nogil:
-        while at < frame.length:
-            n = chunk_at(frame, at, CHUNK)
-            middle = &centre[frame.start + at]
-            sample(samples, ring, &image[frame.start + at], frame.width, n, negative)
-            if wants_signs:
-                not_below(&signs[at], samples, ring.points, middle, precision, n)
-            if wants_band:
-                threshold = thresholds[at // frame.step]
-                for i in range(n):
-                    slack = slack_at(middle[i], samples.depth[i] + threshold, precision) + 1e-300
-                    distance = max(threshold - slack, least * slack)
-                    high[i] = middle[i] + distance
-                    low[i] = middle[i] - distance
-                below = &lower[at]
-                reaching(&upper[at], samples, ring.points, high, n)
-                reaching(below, samples, ring.points, low, n)
-                for i in range(n):
-                    below[i] ^= every
-            at += n
+        while advance(&chunk, frame, CHUNK):
+            sample(samples, ring, x + chunk.at, frame.width, chunk.n, negative)
+            if sign_bits:
+                not_below(sign_bits, chunk.at, samples, ring.points, c + chunk.at, precision, chunk.n)
+            if upper_bits:
+                threshold = Doubles(each[chunk.image])
+                for i in Doubles.steps(chunk.n):
+                    middle = Doubles.load(c + chunk.at + i)
+                    slack = slack_at(middle, Doubles.load(samples.depth + i) + threshold, precision) + 1e-300
+                    distance = maximum(slack * least, threshold - slack)
+                    (middle + distance).store(high + i)
+                    (middle - distance).store(low + i)
+                reaching(upper_bits, chunk.at, samples, ring.points, high, chunk.n, False)
+                reaching(lower_bits, chunk.at, samples, ring.points, low, chunk.n, True)
     free(samples)
 
 
-def total_distances(
-    Frame frame, Ring ring, const double[::1] image, const double[::1] centre, const uint8_t[::1] counted,
-    double[:, ::1] totals,
-):
-    """Add |sample − centre|, over all samples of the counted pixels, to the CHUNK partial sums of each image."""
+def total_distances(Frame frame, Ring ring, image, centre, counted, totals):
+    """Add |sample − centre|, over all samples of the counted pixels, to the CHUNK partial sums of each image.
+
+    Their number does not depend on the vectors' width, so neither does the rounding.
+    """
+    cdef const double* x = <double*>pixels_of(image, frame, 8)
+    cdef const double* c = <double*>pixels_of(centre, frame, 8)
+    cdef const uint8_t* counts = counted_of(counted, frame)
+    cdef double* sums = <double*>items_of(totals, frame.count * CHUNK, 8)
     cdef Samples* samples = new_samples(1)
-    cdef double pixel[CHUNK]
+    cdef double distances[CHUNK]
     cdef double* partial
-    cdef const double* middle
-    cdef const uint8_t* counts
-    cdef Py_ssize_t at = 0
-    cdef int n, i
+    cdef Doubles weight
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t i
     with nogil:
-        while at < frame.length:
-            n = chunk_at(frame, at, CHUNK)
-            middle, counts = &centre[frame.start + at], &counted[at]
-            sample(samples, ring, &image[frame.start + at], frame.width, n, False)
-            ring_total(pixel, samples, ring.points, middle, DISTANCE, n)
-            partial = &totals[at // frame.step, 0]
-            for i in range(n):
-                partial[i] += pixel[i] * <double><int32_t>counts[i]
-            at += n
+        while advance(&chunk, frame, CHUNK):
+            sample(samples, ring, x + chunk.at, frame.width, chunk.n, False)
+            ring_total(distances, samples, ring.points, c + chunk.at, DISTANCE, chunk.n)
+            partial = sums + chunk.image * CHUNK
+            for i in Doubles.steps(chunk.n):
+                weight = Doubles.load(counts + chunk.within + i)
+                add_where(weight > 0.0, Doubles.load(partial + i), Doubles.load(distances + i)).store(partial + i)
     free(samples)
 
 
 def radial_bits(
-    Frame frame, Ring ring, const double[::1] image, Ring inner_ring, const double[::1] inner_image, double precision,
-    bint negative, bits_t[::1] above_mean, bits_t[::1] above_inner,
+    Frame frame, Ring ring, image, Ring inner_ring, inner_image, double precision, bint negative, above_mean,
+    above_inner,
 ):
     """Set bit p where sample p reaches the ring's mean, and where it reaches sample p of the inner ring."""
+    cdef const double* x = <double*>pixels_of(image, frame, 8)
+    cdef const double* inner_x = <double*>pixels_of(inner_image, frame, 8)
+    cdef void* mean_bits = results_of(above_mean, frame, pattern_size(ring.points))
+    cdef void* inner_bits = results_of(above_inner, frame, pattern_size(ring.points))
     cdef Samples* outer = new_samples(3)
     cdef Samples* inner = outer + 1
     cdef Samples* rises = outer + 2
-    cdef double level[CHUNK]
-    cdef double* rise
-    cdef const double* here
-    cdef const double* there
-    cdef Py_ssize_t at = 0
-    cdef int n, p, i
+    cdef double levels[CHUNK]
+    cdef Doubles here, there
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t i
+    cdef int p
     with nogil:
-        while at < frame.length:
-            n = min(CHUNK, frame.length - at)
-            sample(outer, ring, &image[frame.start + at], frame.width, n, negative)
-            sample(inner, inner_ring, &inner_image[frame.start + at], frame.width, n, negative)
-            ring_mean(level, outer, ring.points, n)
-            not_below(&above_mean[at], outer, ring.points, level, precision, n)
+        while advance(&chunk, frame, CHUNK):
+            sample(outer, ring, x + chunk.at, frame.width, chunk.n, negative)
+            sample(inner, inner_ring, inner_x + chunk.at, frame.width, chunk.n, negative)
+            ring_mean(levels, outer, ring.points, chunk.n)
+            not_below(mean_bits, chunk.at, outer, ring.points, levels, precision, chunk.n)
             for p in range(ring.points):
-                here, there, rise = outer.rows[p], inner.rows[p], rises.stored[p]
-                for i in range(n):
-                    rise[i] = here[i] - there[i] + precision * fabs(there[i])
-                rises.rows[p] = rise
-            for i in range(n):
-                level[i] = -slack_at(0, outer.depth[i] + inner.depth[i], precision)
-            reaching(&above_inner[at], rises, ring.points, level, n)
-            at += n
+                rises.rows[p] = rises.stored[p]
+                for i in Doubles.steps(chunk.n):
+                    here, there = Doubles.load(outer.rows[p] + i), Doubles.load(inner.rows[p] + i)
+                    (here - there + absolute(there) * precision).store(rises.stored[p] + i)
+            for i in Doubles.steps(chunk.n):
+                here, there = Doubles.load(outer.depth + i), Doubles.load(inner.depth + i)
+                (Doubles(0) - slack_at(Doubles(0), here + there, precision)).store(levels + i)
+            reaching(inner_bits, chunk.at, rises, ring.points, levels, chunk.n, False)
     free(outer)
 
 
-def ring_variance(Frame frame, Ring ring, const double[::1] image, double precision, bint negative, double[::1] out):
+def ring_variance(Frame frame, Ring ring, image, double precision, bint negative, out):
     """The variance of each pixel's samples; exactly 0 where they all tie."""
+    cdef const double* x = <double*>pixels_of(image, frame, 8)
+    cdef double* variances = <double*>results_of(out, frame, 8)
     cdef Samples* samples = new_samples(1)
-    cdef double mean[CHUNK]
+    cdef double means[CHUNK]
     cdef double squares[CHUNK]
-    cdef double slack, variance
-    cdef Py_ssize_t at = 0
-    cdef int n, i
+    cdef double points = ring.points
+    cdef Doubles slack, variance
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t i
     with nogil:
-        while at < frame.length:
-            n = min(CHUNK, frame.length - at)
-            sample(samples, ring, &image[frame.start + at], frame.width, n, negative)
-            ring_mean(mean, samples, ring.points, n)
-            ring_total(squares, samples, ring.points, mean, SQUARED, n)
-            for i in range(n):
-                slack, variance = slack_at(mean[i], samples.depth[i], precision), squares[i] / ring.points
-                out[at + i] = variance if variance > slack * slack else 0.0
-            at += n
+        while advance(&chunk, frame, CHUNK):
+            sample(samples, ring, x + chunk.at, frame.width, chunk.n, negative)
+            ring_mean(means, samples, ring.points, chunk.n)
+            ring_total(squares, samples, ring.points, means, SQUARED, chunk.n)
+            for i in Doubles.steps(chunk.n):
+                slack = slack_at(Doubles.load(means + i), Doubles.load(samples.depth + i), precision)
+                variance = Doubles.load(squares + i) / points
+                where(variance > slack * slack, variance, Doubles(0)).store(variances + chunk.at + i)
     free(samples)

@@ -1,4 +1,4 @@
-# From bit patterns to histogram bins, by arithmetic: 2^32 entries fit no table, and lookups do not vectorise.
+# From bit patterns to histogram bins, by arithmetic: 2^32 entries fit no table, and a vector has no quick lookup.
 
 cpdef enum Mapping:
     RAW
@@ -7,131 +7,173 @@ cpdef enum Mapping:
     U2
     RIU2
 
-
-cdef inline bits_t ones(bits_t x) noexcept nogil:
-    """Count the set bits in pairs, then in fours, then in bytes."""
-    x = <bits_t>(x - <bits_t>(<bits_t>(x >> 1) & <bits_t>0x55555555U))
-    x = <bits_t>(<bits_t>(x & <bits_t>0x33333333U) + <bits_t>(<bits_t>(x >> 2) & <bits_t>0x33333333U))
-    x = <bits_t>(<bits_t>(x + <bits_t>(x >> 4)) & <bits_t>0x0F0F0F0FU)
-    if bits_t is not uint8_t:
-        x = <bits_t>(x + <bits_t>(x >> 8))
-    if bits_t is uint32_t:
-        x = x + (x >> 16)
-    return x & 63
+cdef enum:
+    LABEL_CHUNK = 2048
+    MAX_DIGITS = 32
 
 
-cdef inline bits_t turned(bits_t x, bits_t top, bits_t every) noexcept nogil:
-    """Rotate by one sample: each bit moves up, and the top one becomes bit 0."""
-    return <bits_t>(<bits_t>(<bits_t>(x + x) & every) | (<bits_t>1 if x >= top else <bits_t>0))
+cdef struct Digit:
+    const void* bits
+    int points
+    Mapping mapping
+    uint64_t bins
+    const uint32_t* ranks
 
 
-cdef void uniform_labels(bits_t* out, const bits_t* bits, int points, int n) noexcept nogil:
-    """A pattern is uniform if at most one run of ones starts in it: 00111000 has the one start 00001000."""
-    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1), mixed = points + 1
-    cdef bits_t starts, count
-    cdef int i
-    for i in range(n):
-        starts = bits[i] & <bits_t>~turned(bits[i], top, every)
-        count = ones(bits[i])
-        out[i] = count if <bits_t>(starts & <bits_t>(starts - 1)) == 0 else mixed
+cdef inline Vector[bits_t] run_starts(Vector[bits_t] x, bits_t top) noexcept nogil:
+    """The ones that follow a zero, round the circle: 00111000 has the one start 00001000."""
+    cdef Vector[bits_t] turned = add_where(x >= top, x + x, Vector[bits_t](1))
+    return x ^ (x & turned)
 
 
-cdef void oriented_labels(bits_t* out, const bits_t* bits, int points, int n) noexcept nogil:
+cdef void uniform_labels(bits_t* out, const bits_t* bits, int points, Py_ssize_t n) noexcept nogil:
+    """A pattern is uniform if at most one run of ones starts in it."""
+    cdef bits_t top = <uint32_t>1 << (points - 1), zero = 0, one = 1
+    cdef Vector[bits_t] x, starts, mixed = Vector[bits_t](points + 1)
+    cdef Py_ssize_t i
+    for i in Vector[bits_t].steps(n):
+        x = Vector[bits_t].load(bits + i)
+        starts = run_starts(x, top)
+        where(starts & (starts - one) == zero, count_ones(x), mixed).store(out + i)
+
+
+cdef void oriented_labels(bits_t* out, const bits_t* bits, int points, Py_ssize_t n) noexcept nogil:
     """Uniform patterns by length and then rotation, numbered as scikit-image's nri_uniform numbers them."""
-    cdef bits_t top = <bits_t>(<uint32_t>1 << (points - 1)), every = <bits_t>(top + top - 1), p = points
-    cdef bits_t full = points * (points - 1) + 1, mixed = full + 1, x, starts, before, first, label
-    cdef int i
-    for i in range(n):
-        x = bits[i]
-        starts = x & <bits_t>~turned(x, top, every)
-        before = <bits_t>(starts - 1)
-        first = ones(before)
-        first = p if first == 0 else first
-        label = <bits_t>(<bits_t>(ones(x) * p) + 1 - first)
-        label = full if x == every else label
-        label = x if x == 0 else label
-        out[i] = label if <bits_t>(starts & before) == 0 else mixed
+    cdef bits_t top = <uint32_t>1 << (points - 1), every = top + top - 1, zero = 0, one = 1
+    cdef Vector[bits_t] turns = Vector[bits_t](points), full = Vector[bits_t](points * (points - 1) + 1)
+    cdef Vector[bits_t] x, starts, before, first, label
+    cdef Py_ssize_t i
+    for i in Vector[bits_t].steps(n):
+        x = Vector[bits_t].load(bits + i)
+        starts = run_starts(x, top)
+        before = starts - one
+        first = count_ones(before)
+        label = count_ones(x) * turns + one - where(first == zero, turns, first)
+        label = where(x == zero, x, where(x == every, full, label))
+        where(starts & before == zero, label, full + one).store(out + i)
 
 
-cdef void necklace_labels(bits_t* out, const bits_t* bits, int points, const uint32_t* ranks, int n) noexcept nogil:
+cdef void necklace_labels(
+    uint32_t* out, const uint32_t* bits, int points, const uint32_t* ranks, Py_ssize_t n
+) noexcept nogil:
     """The rank of each pattern's least rotation among all least rotations.
 
     For every 32 consecutive patterns, `ranks` holds how many least rotations come before them, and a bit for each that
     is one.
     """
-    cdef uint32_t least[LABEL_CHUNK]
     cdef uint32_t earlier[LABEL_CHUNK]
-    cdef uint32_t x, every = (<uint32_t>1 << points) - 1
+    cdef uint32_t every = (<uint32_t>1 << points) - 1
+    cdef Vector[uint32_t] x, least
     cdef const uint32_t* entry
-    cdef int i, turn, back
-    for i in range(n):
-        least[i] = bits[i]
+    cdef Py_ssize_t i
+    cdef int turn
+    memcpy(out, bits, n * sizeof(uint32_t))
     for turn in range(1, points // 2 + 1):
-        back = points - turn
+        for i in Vector[uint32_t].steps(n):
+            x, least = Vector[uint32_t].load(bits + i), Vector[uint32_t].load(out + i)
+            least = minimum(least, (x >> turn | x << (points - turn)) & every)
+            minimum(least, (x << turn | x >> (points - turn)) & every).store(out + i)
+    for i in range(n):
+        entry = ranks + 2 * (out[i] >> 5)
+        out[i], earlier[i] = entry[0], entry[1] & ((<uint32_t>1 << (out[i] & 31)) - 1)
+    for i in Vector[uint32_t].steps(n):
+        (Vector[uint32_t].load(out + i) + count_ones(Vector[uint32_t].load(earlier + i))).store(out + i)
+
+
+cdef const bits_t* labels_of(bits_t* room, const bits_t* bits, Digit digit, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    if digit.mapping == RAW:
+        return bits
+    if digit.mapping == RIU2:
+        uniform_labels(room, bits, digit.points, n)
+    elif digit.mapping == U2:
+        oriented_labels(room, bits, digit.points, n)
+    elif bits_t is uint32_t:
+        necklace_labels(room, bits, digit.points, digit.ranks, n)
+    else:
         for i in range(n):
-            x = bits[i]
-            least[i] = min(least[i], min((x >> turn | x << back) & every, (x << turn | x >> back) & every))
-    for i in range(n):
-        entry = ranks + 2 * (least[i] >> 5)
-        out[i], earlier[i] = <bits_t>entry[0], entry[1] & ((<uint32_t>1 << (least[i] & 31)) - 1)
-    for i in range(n):
-        out[i] += <bits_t>ones[uint32_t](earlier[i])
+            room[i] = digit.ranks[bits[i]]
+    return room
 
 
-cdef enum:
-    LABEL_CHUNK = 2048
+cdef void append_digit(code_t* codes, bint first, const bits_t* bits, Digit digit, Py_ssize_t n) noexcept nogil:
+    """code·bins + label."""
+    cdef bits_t room[LABEL_CHUNK]
+    cdef const bits_t* labels = labels_of(&room[0], bits, digit, n)
+    cdef code_t bins = <code_t>digit.bins
+    cdef Vector[code_t] code
+    cdef Py_ssize_t i
+    for i in Vector[code_t].steps(n):
+        code = Vector[code_t].load(labels + i)
+        if not first:
+            code += Vector[code_t].load(codes + i) * bins
+        code.store(codes + i)
 
 
-def append_labels(
-    code_t[::1] codes, bint first, uint64_t bins, const bits_t[::1] bits, int points, Mapping mapping,
-    const uint32_t[:, ::1] ranks,
-):
-    """Append each pattern's label to its pixel's joint code, as one more digit: code·bins + label."""
-    cdef bits_t buffer[LABEL_CHUNK]
-    cdef const bits_t* labels = buffer
-    cdef code_t* out
-    cdef code_t base = <code_t>bins
-    cdef Py_ssize_t at = 0
-    cdef int n, i
-    with nogil:
-        while at < bits.shape[0]:
-            n = min(LABEL_CHUNK, bits.shape[0] - at)
-            if mapping == RAW:
-                labels = &bits[at]
-            elif mapping == RIU2:
-                uniform_labels(&buffer[0], &bits[at], points, n)
-            elif mapping == SHORT_RI:
-                for i in range(n):
-                    buffer[i] = <bits_t>ranks[bits[at + i], 0]
-            elif mapping == U2:
-                oriented_labels(&buffer[0], &bits[at], points, n)
+cdef void fold_digits(code_t* codes, Frame frame, const Digit* digits, int count) noexcept nogil:
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Digit digit
+    cdef int place
+    while advance(&chunk, frame, LABEL_CHUNK):
+        for place in range(count):
+            digit = digits[place]
+            if digit.points <= 8:
+                append_digit(codes + chunk.at, place == 0, <const uint8_t*>digit.bits + chunk.at, digit, chunk.n)
+            elif digit.points <= 16:
+                append_digit(codes + chunk.at, place == 0, <const uint16_t*>digit.bits + chunk.at, digit, chunk.n)
             else:
-                necklace_labels(&buffer[0], &bits[at], points, &ranks[0, 0], n)
-            out = &codes[at]
-            if first:
-                for i in range(n):
-                    out[i] = <code_t>labels[i]
-            else:
-                for i in range(n):
-                    out[i] = <code_t>(out[i] * base + labels[i])
-            at += n
+                append_digit(codes + chunk.at, place == 0, <const uint32_t*>digit.bits + chunk.at, digit, chunk.n)
 
 
-def ternary_codes(code_t[::1] codes, const bits_t[::1] upper, const bits_t[::1] lower, int points):
-    """Σ digit·3^p, where digit p is 2 if it is set in `upper`, 0 if in `lower`, and otherwise 1."""
-    cdef code_t* out
-    cdef const bits_t* up
-    cdef const bits_t* down
-    cdef bits_t bit
-    cdef Py_ssize_t at = 0
-    cdef int n, p, i
+def joint_codes(Frame frame, codes, patterns):
+    """Each pixel's labels as the digits of one code. Takes (bits, mapping) for each, the most significant first."""
+    cdef Py_ssize_t itemsize = codes.itemsize
+    cdef void* out = results_of(codes, frame, min(itemsize, 4))
+    cdef Digit digits[MAX_DIGITS]
+    cdef int place, count = len(patterns)
+    if count > MAX_DIGITS:
+        raise ValueError(f"a code has at most {MAX_DIGITS} digits")
+    for place, (bits, mapping) in enumerate(patterns):
+        digits[place] = Digit(NULL, mapping.points, mapping.kind, mapping.bins, NULL)
+        digits[place].bits = results_of(bits, frame, pattern_size(digits[place].points))
+        if mapping.ranks is not None:
+            digits[place].ranks = <uint32_t*>items_of(mapping.ranks, 1, 4)
     with nogil:
-        while at < upper.shape[0]:
-            n = min(LABEL_CHUNK, upper.shape[0] - at)
-            out, up, down = &codes[at], &upper[at], &lower[at]
-            memset(out, 0, n * sizeof(code_t))
+        if itemsize == 1:
+            fold_digits(<uint8_t*>out, frame, digits, count)
+        elif itemsize == 2:
+            fold_digits(<uint16_t*>out, frame, digits, count)
+        else:
+            fold_digits(<uint32_t*>out, frame, digits, count)
+
+
+cdef void ternary_digits(code_t* codes, const bits_t* upper, const bits_t* lower, int points, Frame frame) noexcept nogil:
+    cdef Vector[code_t] up, down, code, bit, one = Vector[code_t](1), zero = Vector[code_t](0)
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t i
+    cdef int p
+    while advance(&chunk, frame, frame.step):
+        for i in Vector[code_t].steps(chunk.n):
+            up, down, code = Vector[code_t].load(upper + chunk.at + i), Vector[code_t].load(lower + chunk.at + i), zero
             for p in range(points - 1, -1, -1):
-                bit = <bits_t>(<uint32_t>1 << p)
-                for i in range(n):
-                    out[i] = <code_t>(3 * out[i] + (up[i] & bit != 0) + (down[i] & bit == 0))
-            at += n
+                bit = Vector[code_t](<uint32_t>1 << p)
+                code = add_where(down & bit == zero, add_where(up & bit == bit, code + code + code, one), one)
+            code.store(codes + chunk.at + i)
+
+
+def ternary_codes(Frame frame, codes, upper, lower, int points):
+    """Σ digit·3^p, where digit p is 2 if it is set in `upper`, 0 if in `lower`, and otherwise 1."""
+    cdef void* out = results_of(codes, frame, 1 if points <= 5 else 2 if points <= 10 else 4)
+    cdef const void* up = results_of(upper, frame, pattern_size(points))
+    cdef const void* down = results_of(lower, frame, pattern_size(points))
+    with nogil:
+        if points <= 5:
+            ternary_digits(<uint8_t*>out, <const uint8_t*>up, <const uint8_t*>down, points, frame)
+        elif points <= 8:
+            ternary_digits(<uint16_t*>out, <const uint8_t*>up, <const uint8_t*>down, points, frame)
+        elif points <= 10:
+            ternary_digits(<uint16_t*>out, <const uint16_t*>up, <const uint16_t*>down, points, frame)
+        elif points <= 16:
+            ternary_digits(<uint32_t*>out, <const uint16_t*>up, <const uint16_t*>down, points, frame)
+        else:
+            ternary_digits(<uint32_t*>out, <const uint32_t*>up, <const uint32_t*>down, points, frame)

@@ -1,75 +1,73 @@
-# Passes over single pixels that NumPy would make without wide vectors, or in several steps.
+# Passes over single pixels that NumPy would make in several steps.
 
-ctypedef fused wide_t:
-    int16_t
-    double
-
-
-def widen(wide_t[::1] out, const uint8_t[:, :, :] stack):
-    """A flat, wider copy of images whose rows are contiguous."""
-    cdef Py_ssize_t image, y, x, width = stack.shape[2]
-    cdef const uint8_t* row
-    cdef wide_t* wide = &out[0]
-    with nogil:
-        for image in range(stack.shape[0]):
-            for y in range(stack.shape[1]):
-                row = &stack[image, y, 0]
-                for x in range(width):
-                    wide[x] = <int32_t>row[x]
-                wide += width
+cdef enum:
+    SUM_CHUNK = 16384  # what a lane gathers from so many pixels fits 32 bits
 
 
-def byte_sums(Frame frame, const uint8_t[::1] pixels, const uint8_t[::1] counted, int64_t[:, ::1] totals):
-    """Add each image's counted pixels to totals[image, 0], and their squares to totals[image, 1]."""
-    cdef Py_ssize_t at = 0, n, i
-    cdef const uint8_t* x
-    cdef const uint8_t* counts
-    cdef int32_t total, squares
-    cdef int16_t value
-    with nogil:
-        while at < frame.length:
-            n, x, counts = chunk_at(frame, at, 16384), &pixels[frame.start + at], &counted[at]
-            total = squares = 0
-            for i in range(n):
-                value = <int16_t>(x[i] * counts[i])
-                total += value
-                squares += <int32_t>value * value
-            totals[at // frame.step, 0] += total
-            totals[at // frame.step, 1] += squares
-            at += n
-
-
-def nearest_levels(double[::1] out, const float[::1] pixels, double scale, double precision):
-    """Round to multiples of 1 / scale. Returns whether all were that to within the precision, and 16-bit at most."""
+cdef void add_powers(
+    int64_t* totals, const pixel_t* x, const uint8_t* counted, Py_ssize_t n, lane_t zero
+) noexcept nogil:
+    cdef Vector[lane_t] value, total = Vector[lane_t](zero), squares = total
     cdef Py_ssize_t i
-    cdef double level, whole
-    cdef int64_t misfits = 0
-    cdef double* rounded = &out[0]
-    cdef const float* x = &pixels[0]
+    for i in Vector[lane_t].steps(n):
+        value = Vector[lane_t].load(x + i) * Vector[lane_t].load(counted + i)
+        total += value
+        squares += value * value
+    totals[0] += sum_of(total)
+    totals[1] += sum_of(squares)
+
+
+def power_sums(Frame frame, image, counted, totals):
+    """Add each image's counted pixels to totals[image, 0], and their squares to totals[image, 1]."""
+    cdef Py_ssize_t itemsize = pixel_size(image)
+    cdef const void* x = pixels_of(image, frame, itemsize)
+    cdef const uint8_t* counts = counted_of(counted, frame)
+    cdef int64_t* sums = <int64_t*>items_of(totals, 2 * frame.count, 8)
+    cdef Chunk chunk = BEFORE_FIRST
     with nogil:
-        for i in range(pixels.shape[0]):
-            level = x[i] * scale
-            whole = (level + 6755399441055744.0) - 6755399441055744.0  # no fraction survives beside 1.5 × 2^52
-            misfits += 0 if (fabs(level - whole) <= precision * fabs(whole)) & (fabs(whole) <= 65535) else 1
-            rounded[i] = whole / scale
-    return misfits == 0
+        while advance(&chunk, frame, SUM_CHUNK):
+            if itemsize == 1:
+                add_powers[uint8_t, int32_t](
+                    sums + 2 * chunk.image, <uint8_t*>x + chunk.at, counts + chunk.within, chunk.n, 0
+                )
+            else:
+                add_powers[uint16_t, double](
+                    sums + 2 * chunk.image, <uint16_t*>x + chunk.at, counts + chunk.within, chunk.n, 0
+                )
 
 
-def levels_above(Frame frame, const double[::1] values, const double[:, ::1] edges, uint8_t[::1] out):
+def nearest_levels(out, pixels, Py_ssize_t n, double scale, double precision):
+    """Round to multiples of 1 / scale. Returns whether all were that to within the precision, and 16-bit at most.
+
+    The pixels are in single precision, with zeros after the first n.
+    """
+    cdef double* levels = <double*>items_of(out, n + SPARE_ITEMS, 8)
+    cdef const float* x = <float*>items_of(pixels, n + SPARE_ITEMS, 4)
+    cdef Doubles level, whole, misfit, misfits = Doubles(0), one = Doubles(1)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in Doubles.steps(n):
+            level = Doubles.load(x + i) * scale
+            whole = rounded(level)
+            misfit = where(absolute(level - whole) <= absolute(whole) * precision, Doubles(0), one)
+            misfits += where(absolute(whole) <= 65535.0, misfit, one)
+            (whole / scale).store(levels + i)
+    return sum_of(misfits) == 0
+
+
+def levels_above(Frame frame, values, edges, out):
     """How many of its image's edges each value exceeds."""
-    cdef double exceeded[CHUNK]
-    cdef const double* x
-    cdef uint8_t* levels
-    cdef double edge
-    cdef Py_ssize_t at = 0, n, i, e
+    cdef const double* x = <double*>results_of(values, frame, 8)
+    cdef uint8_t* levels = <uint8_t*>results_of(out, frame, 1)
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t n_edges = edges.shape[1]
+    cdef const double* all_edges = <double*>items_of(edges, frame.count * n_edges, 8)
+    cdef Doubles value, exceeded
+    cdef Py_ssize_t i, edge
     with nogil:
-        while at < frame.length:
-            n, x, levels = chunk_at(frame, at, CHUNK), &values[at], &out[at]
-            memset(exceeded, 0, sizeof(exceeded))
-            for e in range(edges.shape[1]):
-                edge = edges[at // frame.step, e]
-                for i in range(n):
-                    exceeded[i] += 1.0 if x[i] > edge else 0.0
-            for i in range(n):
-                levels[i] = <uint8_t><int32_t>exceeded[i]
-            at += n
+        while advance(&chunk, frame, frame.step):
+            for i in Doubles.steps(chunk.n):
+                value, exceeded = Doubles.load(x + chunk.at + i), Doubles(0)
+                for edge in range(chunk.image * n_edges, (chunk.image + 1) * n_edges):
+                    exceeded = add_where(value > all_edges[edge], exceeded, Doubles(1))
+                exceeded.store(levels + chunk.at + i)

@@ -43,85 +43,84 @@ cdef class Ring:
         return at + self.row[p][t] * width + self.column[p][t]
 
 
-cdef inline void interpolate(
-    doubles_out out, doubles_out depth, const double* a, const double* b, const double* c, const double* d,
-    const double* weight, int n, bint negative,
+cdef void sample(
+    Samples* out, Ring ring, const double* at, Py_ssize_t width, Py_ssize_t n, bint negative
 ) noexcept nogil:
-    cdef double wa = weight[0], wb = weight[1], wc = weight[2], wd = weight[3]
-    cdef int i
-    for i in range(n):
-        # Paired so that a mirrored neighbourhood, which swaps b and c, rounds alike.
-        out[i] = (wa * a[i] + wd * d[i]) + (wb * b[i] + wc * c[i])
-        if negative:
-            depth[i] = max(depth[i], -min(min(a[i], b[i]), min(c[i], d[i])))
-
-
-cdef void sample(Samples* out, Ring ring, const double* at, Py_ssize_t width, int n, bint negative) noexcept nogil:
-    cdef int p, i
+    cdef Py_ssize_t i
+    cdef int p, t
     cdef const double* pixels
-    if negative:
-        memset(out.depth, 0, sizeof(out.depth))
     for p in range(ring.points):
-        out.rows[p] = pixels = ring.pixels(at, width, p, 0)
+        out.rows[p] = ring.pixels(at, width, p, 0)
         if ring.taps[p] > 1:
             out.rows[p] = out.stored[p]
-            interpolate(
-                out.stored[p], out.depth, pixels, ring.pixels(at, width, p, 1), ring.pixels(at, width, p, 2),
-                ring.pixels(at, width, p, 3), ring.weight[p], n, negative,
-            )
-        elif negative:
-            for i in range(n):
-                out.depth[i] = max(out.depth[i], -pixels[i])
+            interpolate(out.stored[p], ring, at, width, p, n)
+    if negative:
+        memset(out.depth, 0, sizeof(out.depth))
+        for p in range(ring.points):
+            for t in range(ring.taps[p]):
+                pixels = ring.pixels(at, width, p, t)
+                for i in Doubles.steps(n):
+                    maximum(Doubles(0) - Doubles.load(pixels + i), Doubles.load(out.depth + i)).store(out.depth + i)
 
 
-cdef inline double slack_at(double level, double depth, double precision) noexcept nogil:
+cdef inline void interpolate(
+    double* out, Ring ring, const double* at, Py_ssize_t width, int p, Py_ssize_t n
+) noexcept nogil:
+    cdef const double* pixels[4]
+    cdef Doubles weights[4]
+    cdef Doubles terms[4]
+    cdef Py_ssize_t i
+    cdef int t
+    for t in range(4):
+        pixels[t], weights[t] = ring.pixels(at, width, p, t), Doubles(ring.weight[p][t])
+    for i in Doubles.steps(n):
+        for t in range(4):
+            terms[t] = Doubles.load(pixels[t] + i) * weights[t]
+        # Paired so that a mirrored neighbourhood, which swaps the middle two, rounds alike.
+        ((terms[0] + terms[3]) + (terms[1] + terms[2])).store(out + i)
+
+
+cdef inline Doubles slack_at(Doubles level, Doubles depth, double precision) noexcept nogil:
     """How far below `level` a sample still ties with it.
 
     A sample's rounding error scales with the sum of its terms' magnitudes. Near a tie that sum is the level itself,
     unless negative pixels cancel positive ones, which `depth` bounds.
     """
-    return precision * (fabs(level) + depth)
+    return (absolute(level) + depth) * precision
 
 
-cdef void ring_total(
-    doubles_out total, const Samples* samples, int points, const double* origin, int measure, int n
+cdef inline void ring_total(
+    double* total, const Samples* samples, int points, const double* origin, int measure, Py_ssize_t n
 ) noexcept nogil:
     """Sum each pixel's samples: as they are, or their DISTANCE or SQUARED distance from `origin`."""
-    cdef const double* a
-    cdef const double* b
-    cdef const double* c
-    cdef const double* d
-    cdef double o
-    cdef int p, i
-    memset(total, 0, n * sizeof(double))
+    cdef const double* rows[4]
+    cdef Doubles terms[4]
+    cdef Py_ssize_t i
+    cdef int p, t
+    memset(total, 0, CHUNK * sizeof(double))
     for p in range(0, points, 4):  # four at a time, filled up with rows that add nothing
-        a = samples.rows[p]
-        b = samples.rows[p + 1] if p + 1 < points else origin
-        c = samples.rows[p + 2] if p + 2 < points else origin
-        d = samples.rows[p + 3] if p + 3 < points else origin
-        if measure == PLAIN:
-            for i in range(n):
-                total[i] += (a[i] + b[i]) + (c[i] + d[i])
-        elif measure == DISTANCE:
-            for i in range(n):
-                o = origin[i]
-                total[i] += (fabs(a[i] - o) + fabs(b[i] - o)) + (fabs(c[i] - o) + fabs(d[i] - o))
-        else:
-            for i in range(n):
-                o = origin[i]
-                total[i] += (square(a[i] - o) + square(b[i] - o)) + (square(c[i] - o) + square(d[i] - o))
+        for t in range(4):
+            rows[t] = samples.rows[p + t] if p + t < points else origin
+        for i in Doubles.steps(n):
+            for t in range(4):
+                terms[t] = measured(Doubles.load(rows[t] + i), Doubles.load(origin + i), measure)
+            (Doubles.load(total + i) + ((terms[0] + terms[1]) + (terms[2] + terms[3]))).store(total + i)
 
 
-cdef inline double square(double x) noexcept nogil:
-    return x * x
+cdef inline Doubles measured(Doubles value, Doubles origin, int measure) noexcept nogil:
+    if measure == PLAIN:
+        return value
+    if measure == DISTANCE:
+        return absolute(value - origin)
+    return (value - origin) * (value - origin)
 
 
-cdef void ring_mean(doubles_out mean, const Samples* samples, int points, int n) noexcept nogil:
+cdef void ring_mean(double* mean, const Samples* samples, int points, Py_ssize_t n) noexcept nogil:
     cdef double share = 1.0 / points
-    cdef int i
+    cdef Py_ssize_t i
     ring_total(mean, samples, points, ZEROS, PLAIN, n)
-    for i in range(n):
-        mean[i] *= share
+    for i in Doubles.steps(n):
+        (Doubles.load(mean + i) * share).store(mean + i)
 
 
 cdef Samples* new_samples(int count) except NULL:
@@ -131,6 +130,6 @@ cdef Samples* new_samples(int count) except NULL:
         raise MemoryError
     for which in range(count):
         memset(samples[which].depth, 0, sizeof(samples.depth))
-        for p in range(MAX_POINTS):  # on cache lines, which no vector then straddles
-            samples[which].stored[p] = <double*>((<size_t>&samples[which].storage[p * CHUNK] + 63) & ~<size_t>63)
+        for p in range(MAX_POINTS):
+            samples[which].stored[p] = <double*>aligned(samples[which].storage + p * CHUNK)
     return samples

@@ -10,9 +10,13 @@ import numpy as np
 
 from texframe import ImageError
 from texframe.limits import code_shape
+from texframe_builtin.operators.compiled import flattened, kernel, new_array
 from texframe_builtin.operators.mappings import Mapping
 from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
-from texframe_builtin.operators.rings import Ring, kernel
+from texframe_builtin.operators.rings import Ring
+from texframe_builtin.operators.whole_rings import WholeRings
+
+DOUBLES = np.dtype(np.float64)
 
 
 @cache
@@ -41,52 +45,63 @@ class Canvas:
         self.image, self.centre, self.margin, self.precision = planes[0], planes[-1], margin, precision_of(planes[0])
         start = margin * width + margin
         self.length = self.image.size - 2 * start
-        self.frame = {"width": width, "step": height * width, "start": start, "length": self.length}
+        self.frame = {"width": width, "step": height * width, "start": start, "count": self.count}
         # Measured from their least value, wide integers lose nothing to a large offset.
         is_wide = self.image.dtype.kind in "iu" and self.image.itemsize >= 4
         self.origin = min(plane.min() for plane in planes) if is_wide else 0
         # What an operator's first pass leaves for its second.
         self.centre_medians: dict[int, np.ndarray] = {}  # by the window's side
-        self.signs_and_sizes: dict[object, tuple[np.ndarray, np.ndarray]] = {}  # of the differences, by ring
+        self.kept_signs: dict[Ring, np.ndarray] = {}
+        self._planes: dict[np.dtype, tuple[np.ndarray, np.ndarray]] = {}
         self._weights: np.ndarray | None = None
-
-    @cached_property
-    def doubles(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._planes(np.float64)
-
-    @cached_property
-    def shorts(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._planes(np.int16)
 
     @cached_property
     def negative(self) -> bool:
         return self.image.dtype.kind != "u" and not self.image.min() >= self.origin
 
-    def is_eight_bit(self, ring: Ring) -> bool:
-        return ring.diagonal is not None and self.image.itemsize == 1
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the pixels are integers of 8 or 16 bits."""
+        return self.image.dtype.kind != "f" and self.image.itemsize <= 2
 
-    def flat(self, stack: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        if stack.dtype != np.uint8:
-            return np.ascontiguousarray(above(stack, self.origin) if self.origin else stack, dtype).reshape(-1)
-        wide: np.ndarray = np.empty(stack.size, dtype)
-        kernel.widen(wide, stack if stack.strides[2] == 1 else np.ascontiguousarray(stack))
-        return wide
+    def whole(self, ring: Ring) -> WholeRings | None:
+        """The ring's whole-number weights, if these pixels can use any."""
+        return ring.whole(self.image.itemsize) if self.is_narrow else None
+
+    def flat(self, stack: np.ndarray, dtype: np.dtype = DOUBLES) -> np.ndarray:
+        """For a kernel. Narrow signed pixels are raised to fit an unsigned type, which changes no difference."""
+        origin = (
+            stack.dtype.type(np.iinfo(stack.dtype).min) if (stack.dtype.kind, dtype.kind) == ("i", "u") else self.origin
+        )
+        return flattened(above(stack, origin) if origin else stack, dtype)
+
+    def planes(self, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """The image and the centre, `flat`."""
+        if dtype not in self._planes:
+            image = self.flat(self.image, dtype)
+            self._planes[dtype] = image, image if self.centre is self.image else self.flat(self.centre, dtype)
+        return self._planes[dtype]
+
+    def new_map(self, dtype: Any) -> np.ndarray:
+        return new_array(self.length, dtype)
 
     def new_bits(self, ring: Ring) -> np.ndarray:
-        return np.empty(self.length, unsigned_type(2**ring.points))
+        return self.new_map(unsigned_type(2**ring.points))
 
     def weights(self, counted: np.ndarray | None) -> np.ndarray:
-        """1 at the pixels that count."""
+        """Over one image's part of the frame, 1 at the pixels that count."""
         if self._weights is None:
-            self._weights = np.zeros(self.length, np.uint8)
-            self.shaped(self._weights)[:] = 1 if counted is None else counted
+            rows, columns = self.shape[-2:]
+            self._weights = np.zeros(self.frame["step"] + kernel.SPARE, np.uint8)
+            by_row = self._weights[: rows * self.frame["width"]].reshape(rows, -1)
+            by_row[:, :columns] = 1 if counted is None else counted
         return self._weights
 
     def signs(self, ring: Ring) -> np.ndarray:
         """Bit p is set where sample p ≥ centre."""
         bits = self.new_bits(ring)
-        if ring.diagonal and self.is_eight_bit(ring):
-            kernel.eight_bit_signs(self.frame, ring.diagonal, *self.shorts, bits)
+        if whole := self.whole(ring):
+            kernel.whole_signs(self.frame, whole.weights[0], *self.planes(whole.dtype), bits)
         else:
             kernel.centre_bits(*self._sampling(ring), bits, None, None, None, False)
         return bits
@@ -106,10 +121,11 @@ class Canvas:
         They are taken about the least pixel and returned as fractions, so that a large offset cancels nothing.
         """
         inner = stack[:, self.margin : -self.margin, self.margin : -self.margin]
-        if stack.dtype == np.uint8:
+        if stack.dtype in (np.uint8, np.uint16):
+            flat = self.planes(stack.dtype)[1] if stack is self.centre else self.flat(stack, stack.dtype)
             sums = np.zeros((self.count, 2), np.int64)
-            kernel.byte_sums(self.frame, np.ascontiguousarray(stack).reshape(-1), self.weights(counted), sums)
-            # A mean of bytes is safe as a float, which is much quicker.
+            kernel.power_sums(self.frame, flat, self.weights(counted), sums)
+            # A mean of such small integers is safe as a float, which is much quicker.
             return [list(map(Fraction, own)) for own in sums.tolist()] if squares else sums[:, :1].tolist()
         return [_power_sums(pixels if counted is None else pixels[counted], squares) for pixels in inner]
 
@@ -119,13 +135,14 @@ class Canvas:
             levels = np.array([mean - abs(mean) * max(self.precision, MEAN_PRECISION) for mean in means], np.float64)
         else:
             levels = np.array(list(map(math.ceil, means)), stack.dtype)
-        return (stack >= levels[:, None, None]).reshape(-1)[self.frame["start"] :][: self.length].view(np.uint8)
+        bright = new_array(stack.size, bool)
+        np.greater_equal(stack, levels[:, None, None], out=bright[: stack.size].reshape(stack.shape))
+        return bright[self.frame["start"] :].view(np.uint8)
 
     def fold(self, digits: Sequence[tuple[np.ndarray, Mapping]]) -> np.ndarray:
         """The map of joint codes of several patterns, the first most significant."""
-        codes = np.empty(self.length, unsigned_type(math.prod(mapping.bins for _, mapping in digits)))
-        for place, (bits, mapping) in enumerate(digits):
-            kernel.append_labels(codes, place == 0, mapping.bins, bits, mapping.points, mapping.kind, mapping.ranks)
+        codes = self.new_map(unsigned_type(math.prod(mapping.bins for _, mapping in digits)))
+        kernel.joint_codes(self.frame, codes, digits)
         return self.shaped(codes)
 
     def shaped(self, flat: np.ndarray) -> np.ndarray:
@@ -133,12 +150,8 @@ class Canvas:
         strides = [flat.itemsize * step for step in (self.frame["step"], self.frame["width"], 1)]
         return np.ndarray(self.shape, flat.dtype, flat.data, strides=strides[-len(self.shape) :])
 
-    def _planes(self, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-        image = self.flat(self.image, dtype)
-        return image, image if self.centre is self.image else self.flat(self.centre, dtype)
-
     def _sampling(self, ring: Ring) -> tuple[dict[str, int], kernel.Ring, np.ndarray, np.ndarray, float, bool]:
-        return self.frame, ring.taps, *self.doubles, self.precision, self.negative
+        return self.frame, ring.taps, *self.planes(DOUBLES), self.precision, self.negative
 
 
 def lenient(thresholds: Sequence[float]) -> np.ndarray:

@@ -8,10 +8,12 @@ import numpy as np
 
 from texframe import Circle, Sample
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
-from texframe_builtin.operators.canvas import Canvas, lenient
+from texframe_builtin.operators.canvas import DOUBLES, Canvas, lenient
+from texframe_builtin.operators.compiled import kernel
 from texframe_builtin.operators.mappings import Mapping, mapping_of
-from texframe_builtin.operators.rings import Ring, kernel
+from texframe_builtin.operators.rings import Ring
 from texframe_builtin.operators.spikes import despiked
+from texframe_builtin.operators.whole_rings import total_distance
 
 ONE_BIT = mapping_of("raw", 1)
 
@@ -79,24 +81,19 @@ class CLBP(CompletedOperator):
 
 def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndarray:
     """For each image, the sum of |sample − centre|."""
-    if ring.diagonal is None or not canvas.is_eight_bit(ring):
-        partial = np.zeros((canvas.count, kernel.CHUNK))
-        kernel.total_distances(canvas.frame, ring.taps, *canvas.doubles, weights, partial)
-        return partial.sum(axis=1)
-    canvas.signs_and_sizes[ring.taps] = canvas.new_bits(ring), np.empty((4, canvas.length), np.int16)
-    totals = np.zeros((canvas.count, 2), np.int64)
-    kernel.eight_bit_sizes(
-        canvas.frame, ring.diagonal, *canvas.shorts, weights, *canvas.signs_and_sizes[ring.taps], totals
-    )
-    return (totals[:, 0] + ring.diagonal["g"] * totals[:, 1]) / 2
+    if whole := canvas.whole(ring):
+        signs, planes = canvas.signs(ring), canvas.planes(whole.dtype)
+        canvas.kept_signs[ring], differences = signs, np.zeros((canvas.count, 4), np.int64)
+        kernel.whole_differences(canvas.frame, whole.weights[0], *planes, signs, weights, differences)
+        return total_distance(ring.whole_radius, differences)
+    partial = np.zeros((canvas.count, kernel.CHUNK))
+    kernel.total_distances(canvas.frame, ring.taps, *canvas.planes(DOUBLES), weights, partial)
+    return partial.sum(axis=1)
 
 
 def _signs_and_large(canvas: Canvas, ring: Ring, thresholds: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     bits = canvas.new_bits(ring)
-    if ring.diagonal is None or not canvas.is_eight_bit(ring):
-        return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))
-    if ring.taps not in canvas.signs_and_sizes:
-        _total_distances(canvas, ring, np.zeros(canvas.length, np.uint8))
-    signs, sizes = canvas.signs_and_sizes.pop(ring.taps)
-    kernel.eight_bit_large(canvas.frame, ring.diagonal, *canvas.shorts, sizes, lenient(thresholds), bits)
-    return signs, bits
+    if whole := canvas.whole(ring):
+        kernel.whole_sizes(canvas.frame, whole.weights[0], *canvas.planes(whole.dtype), lenient(thresholds), bits)
+        return canvas.kept_signs.pop(ring) if ring in canvas.kept_signs else canvas.signs(ring), bits
+    return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))

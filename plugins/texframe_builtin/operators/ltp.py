@@ -11,8 +11,8 @@ from texframe import Between, Circle, ImageError, InputError, Like
 from texframe.limits import check_features
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names, variance_from
 from texframe_builtin.operators.canvas import Canvas, unsigned_type
+from texframe_builtin.operators.compiled import kernel
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
-from texframe_builtin.operators.rings import kernel
 
 EIGHT_BIT_THRESHOLD = 5
 Deviations = Annotated[str, Like(r"(\d{1,9}\.?\d*|\.\d+)sd", "a multiple of the image's deviation such as 0.125sd")]
@@ -65,8 +65,8 @@ class LTP(RingOperator):
             if self.coding == "split":
                 maps += [canvas.fold([(bits, self.labels)]) for bits in (upper, lower)]
             else:
-                codes = np.empty(canvas.length, unsigned_type(3**self.points))
-                kernel.ternary_codes(codes, upper, lower, self.points)
+                codes = canvas.new_map(unsigned_type(3**self.points))
+                kernel.ternary_codes(canvas.frame, codes, upper, lower, self.points)
                 maps.append(canvas.shaped(codes))
         return maps
 

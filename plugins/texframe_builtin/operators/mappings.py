@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from texframe import InputError
-from texframe_builtin.operators.rings import kernel
+from texframe_builtin.operators.compiled import kernel
 
 MappingName = Literal["raw", "ri", "u2", "riu2"]
 MAX_RI_POINTS = 24

@@ -1,32 +1,33 @@
-"""Median filters of any depth, on the kernel's signed integer keys."""
+"""Median filters of any depth."""
 
 from collections.abc import Collection
 
 import numpy as np
 
-from texframe_builtin.operators.rings import kernel
-
-KEY_TYPES = [np.iinfo(key) for key in (np.int8, np.int16, np.int32)]
+from texframe_builtin.operators.compiled import kernel, new_array
 
 
 def medians(stack: np.ndarray, sizes: Collection[int]) -> dict[int, np.ndarray]:
     """Each image's median in square windows of each odd size, with symmetric padding."""
     if not sizes:
         return {}
-    levels = None
-    if stack.dtype.kind != "u" or stack.itemsize > 2:
-        # A median commutes with any increasing function, so the ranks of the values will do.
+    widest, levels = max(sizes), None
+    is_narrow = stack.dtype.kind == "u" and stack.itemsize <= 2
+    fits_doubles = stack.itemsize <= (8 if stack.dtype.kind == "f" else 4)
+    if is_narrow:
+        keys = np.ascontiguousarray(stack, np.uint8 if stack.itemsize == 1 and widest**2 <= 255 else np.uint16)
+    elif stack.dtype.kind == "i" and stack.itemsize <= 2:  # flipping the sign bit keeps the order
+        lowest = np.iinfo(stack.dtype).min
+        shifted = medians((stack ^ lowest).view(f"u{stack.itemsize}"), sizes)
+        return {size: values.view(f"i{stack.itemsize}") ^ lowest for size, values in shifted.items()}
+    elif widest <= kernel.WIDEST_NETWORK and fits_doubles and not np.isnan(stack.max()):
+        keys = np.ascontiguousarray(stack, np.float64)
+    else:  # a median commutes with any increasing function, so the ranks of the values will do
         levels, ranks = np.unique(stack, return_inverse=True)
-        stack = ranks.reshape(stack.shape)
-    n_bits, pad = int(stack.max()).bit_length(), max(sizes) // 2
-    key = next(key for key in KEY_TYPES if n_bits <= key.bits and max(sizes) ** 2 <= key.max)
-    padded = np.pad(stack.astype(key.dtype, order="C") ^ key.min, [(0, 0), (pad, pad), (pad, pad)], mode="symmetric")
-    (_, height, width), stride = stack.shape, padded.shape[2]
-    filtered = {}
-    for size in sizes:
-        keys, corner = np.empty_like(padded), (pad - size // 2) * (stride + 1)
-        out = keys.reshape(-1)[: keys.size - 2 * pad * (stride + 1)]
-        kernel.median(out, padded.reshape(-1)[corner:], stride, size, key.min, n_bits)
-        values = (keys[:, :height, :width] ^ key.min).view(f"u{keys.itemsize}")
-        filtered[size] = values.astype(stack.dtype, copy=False) if levels is None else levels[values]
-    return filtered
+        keys = np.ascontiguousarray(ranks.reshape(stack.shape), np.uint16 if len(levels) <= 2**16 else np.float64)
+    flat = {size: new_array(keys.size, keys.dtype) for size in sizes}
+    kernel.medians(keys, flat, int(keys.max()).bit_length() if widest > kernel.WIDEST_NETWORK else 0)
+    filtered = {size: values[: keys.size].reshape(keys.shape) for size, values in flat.items()}
+    if levels is None:
+        return {size: values.astype(stack.dtype, copy=False) for size, values in filtered.items()}
+    return {size: levels[values.astype(np.intp)] for size, values in filtered.items()}

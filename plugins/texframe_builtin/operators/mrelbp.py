@@ -8,10 +8,12 @@ import numpy as np
 
 from texframe import Between, InputError
 from texframe_builtin.operators.base import Means, Points
-from texframe_builtin.operators.canvas import Canvas
+from texframe_builtin.operators.canvas import DOUBLES, Canvas
 from texframe_builtin.operators.clbp import CompletedOperator
+from texframe_builtin.operators.compiled import kernel
 from texframe_builtin.operators.medians import medians
-from texframe_builtin.operators.rings import circle, kernel
+from texframe_builtin.operators.rings import circle
+from texframe_builtin.operators.whole_rings import against_each_other
 
 CENTRE_WINDOW = 3
 Radius = Annotated[float, Between(1, 32)]
@@ -58,12 +60,26 @@ class MRELBP(CompletedOperator):
         inside |= medians(canvas.centre, sizes - inside.keys())
         filtered = inside if is_grey else medians(canvas.image, sizes)
         bright = canvas.reaching_mean(inside[CENTRE_WINDOW], [own[0] for own in means])
-        inner_ring, inner = circle(self.points, 0), canvas.flat(inside[CENTRE_WINDOW])
-        maps = []
-        for ring, size in zip(self.rings, self.windows, strict=True):
-            outer, bits = canvas.flat(filtered[size]), (canvas.new_bits(ring), canvas.new_bits(ring))
-            rings = (ring.taps, outer, inner_ring.taps, inner)
-            kernel.radial_bits(canvas.frame, *rings, canvas.precision, canvas.negative, *bits)
-            maps.append(self.joint(canvas, *bits, bright))
-            inner_ring, inner = ring, outer if is_grey else canvas.flat(inside[size])
-        return maps
+        return [self.joint(canvas, *bits, bright) for bits in self._radial_bits(canvas, filtered, inside)]
+
+    def _radial_bits(
+        self, canvas: Canvas, filtered: dict[int, np.ndarray], inside: dict[int, np.ndarray]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each ring, the samples that reach its mean, and those that reach the ring before."""
+        rings, windows = self.rings, self.windows
+        radii = tuple(ring.whole_radius for ring in rings)
+        whole = against_each_other(radii, canvas.image.itemsize) if canvas.is_narrow and all(radii) else None
+        dtype = whole.dtype if whole else DOUBLES
+        inner = {size: canvas.flat(medians, dtype) for size, medians in inside.items()}
+        outer = inner if filtered is inside else {size: canvas.flat(filtered[size], dtype) for size in windows}
+        bits = [(canvas.new_bits(ring), canvas.new_bits(ring)) for ring in rings]
+        if whole:
+            each = zip(whole.weights, windows, bits, strict=True)
+            jobs = [(weights, outer[size], inner[size], *own) for weights, size, own in each]
+            kernel.whole_radial_bits(canvas.frame, inner[CENTRE_WINDOW], jobs)
+            return bits
+        before = circle(self.points, 0).taps, inner[CENTRE_WINDOW]
+        for ring, size, own in zip(rings, windows, bits, strict=True):
+            kernel.radial_bits(canvas.frame, ring.taps, outer[size], *before, canvas.precision, canvas.negative, *own)
+            before = ring.taps, inner[size]
+        return bits

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from texframe_builtin.operators.rings import kernel
+from texframe_builtin.operators.compiled import flattened, kernel, new_array
 
 # The relative difference that is still a tie: a few roundings of single-precision pixels, or else of our own sums.
 SINGLE_PRECISION = 3 * 2.0**-23
@@ -31,8 +31,9 @@ def unrounded(stacks: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _levels(pixels: np.ndarray, scale: int) -> np.ndarray | None:
-    levels, flat = np.empty(pixels.shape), np.ascontiguousarray(pixels, np.float32).reshape(-1)
-    return levels if kernel.nearest_levels(levels.reshape(-1), flat, scale, SINGLE_PRECISION) else None
+    levels = new_array(pixels.size, np.float64)
+    fits = kernel.nearest_levels(levels, flattened(pixels, np.float32), pixels.size, scale, SINGLE_PRECISION)
+    return levels[: pixels.size].reshape(pixels.shape) if fits else None
 
 
 def above(values: np.ndarray, least: Any) -> np.ndarray:

@@ -3,16 +3,10 @@
 import math
 from decimal import Context, Decimal, localcontext
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from texframe import load_kernel
-
-if TYPE_CHECKING:
-    from texframe_builtin.operators import _patterns as kernel
-else:
-    kernel = load_kernel("texframe_builtin.operators._patterns")
+from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.whole_rings import WholeRings, against_centre, of_square
 
 PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 # Close enough to a pixel to mean it, as radius 1.4142135623731 means the diagonal neighbours.
@@ -23,7 +17,14 @@ SQUARE = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
 class Ring(NamedTuple):
     points: int
     taps: kernel.Ring
-    diagonal: dict[str, float] | None  # the constants of _eight_bit.pxi, where it applies
+    whole_radius: int = 0  # if it has one, and eight points
+    is_square: bool = False
+
+    def whole(self, itemsize: int) -> WholeRings | None:
+        """Its weights for integer pixels of so many bytes, if it can be sampled in whole numbers."""
+        if not self.whole_radius or itemsize > 2:
+            return None
+        return (of_square if self.is_square else against_centre)(self.whole_radius, itemsize)
 
 
 @lru_cache(256)
@@ -40,26 +41,15 @@ def circle(points: int, radius: float) -> Ring:
     with localcontext(Context(prec=40)):
         length, turn = Decimal(str(radius)), 2 * PI / int(points)
         samples = [_taps(length * _cos(turn * p + PI / 2), length * _cos(turn * p)) for p in range(points)]
-    is_whole = points == 8 and radius > 0 and radius == int(radius)
-    return Ring(int(points), kernel.Ring(samples), _diagonal(int(radius)) if is_whole else None)
+    is_whole = points == 8 and radius == int(radius)
+    return Ring(int(points), kernel.Ring(samples), int(radius) if is_whole else 0)
 
 
 @lru_cache(256)
 def square(radius: int) -> Ring:
     """The corners and mid-sides of a square; at radius 1, the original 3×3 operator."""
     taps = kernel.Ring([[(row * radius, column * radius, 1.0)] for row, column in SQUARE])
-    # A corner is the far pixel of its cell: twice it is 2·near + 2·bend + 2·slope.
-    corner = {
-        "k": radius - 1,
-        "bend_in_whole": 2,
-        "bend_in_slope": 0,
-        "units": 2,
-        "coarse": 0,
-        "fine": 0,
-        "rough": 0,
-        "g": 0,
-    }
-    return Ring(8, taps, {"radius": radius, **corner})
+    return Ring(8, taps, radius, is_square=True)
 
 
 def _cos(angle: Decimal) -> Decimal:
@@ -81,27 +71,3 @@ def _between(position: Decimal) -> list[tuple[int, Decimal]]:
     near = int(position)
     share = abs(position - near)
     return [(near, 1 - share), (near + (1 if position > 0 else -1), share)]
-
-
-def _diagonal(radius: int) -> dict[str, float] | None:
-    k = math.isqrt(radius * radius // 2)
-    steepest = 510 * (1 + 2 * k)
-    if steepest >= 2**13:  # four slopes are summed in 16 bits
-        return None
-    units = round(radius * math.sqrt(2)) - 2 * k
-    g = float(Context(prec=40).sqrt(2 * radius**2) - 2 * k - units)
-    coarse = round(g * 2**14)
-    fine = round((g - coarse / 2**14) * 2**30)
-    rough, slopes = round(g * 2**16), np.arange(-steepest, steepest + 1, dtype=np.int64)
-    # Doubles settle these floors: at this size, g·slope is never within 1e-7 of an integer.
-    floors = np.floor(g * slopes)
-    if not np.array_equal(slopes * (coarse * 2**16 + fine) >> 30, floors):
-        return None
-    bends = {"bend_in_whole": radius * radius - 2 * k * k, "bend_in_slope": 2 * k}
-    fraction = {
-        "coarse": 4 * coarse,
-        "fine": fine,
-        "rough": rough * np.array_equal(slopes * rough >> 16, floors),
-        "g": g,
-    }
-    return {"radius": radius, "k": k, "units": units, **bends, **fraction}

@@ -8,8 +8,9 @@ import numpy as np
 
 from texframe import Between
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, variance_from
-from texframe_builtin.operators.canvas import Canvas
-from texframe_builtin.operators.rings import Ring, kernel
+from texframe_builtin.operators.canvas import DOUBLES, Canvas
+from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.rings import Ring
 
 # The bins' edges, as powers of two times the image's variance. They are not round, so no simple image sits on one.
 LOWEST_EDGE, HIGHEST_EDGE = -8.87, 1.63
@@ -46,7 +47,7 @@ class VAR(RingOperator):
         edges = np.outer(
             list(map(variance_from, means)), np.logspace(LOWEST_EDGE, HIGHEST_EDGE, self.levels - 1, base=2)
         )
-        maps = [np.empty(canvas.length, np.uint8) for _ in self.scales]
+        maps = [canvas.new_map(np.uint8) for _ in self.scales]
         for ring, levels in zip(self.rings, maps, strict=True):
             kernel.levels_above(canvas.frame, _variances(canvas, ring), edges, levels)
         return list(map(canvas.shaped, maps))
@@ -56,6 +57,6 @@ class VAR(RingOperator):
 
 
 def _variances(canvas: Canvas, ring: Ring) -> np.ndarray:
-    out = np.empty(canvas.length)
-    kernel.ring_variance(canvas.frame, ring.taps, canvas.doubles[0], canvas.precision, canvas.negative, out)
+    out = canvas.new_map(np.float64)
+    kernel.ring_variance(canvas.frame, ring.taps, canvas.planes(DOUBLES)[0], canvas.precision, canvas.negative, out)
     return out

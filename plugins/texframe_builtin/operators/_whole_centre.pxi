@@ -1,0 +1,212 @@
+# Exact comparisons of eight samples with their centre. The diagonals' bits come first, from wide sums. The samples on
+# the axes are pixels, and add theirs in their own narrow type.
+
+ctypedef Vector[int16_t] Shorts
+
+cdef enum:
+    CENTRE_CHUNK = 2048
+    DIAGONAL_BITS = 0b10101010
+    ROOT_2_LESS_1 = 27146  # over 2^16. Its product with any slope up to 510 has the true floor.
+
+
+cdef inline void unit_diagonals(
+    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n
+) noexcept nogil:
+    """The signs on a circle of radius 1, for which 16 bits are enough.
+
+    Twice a sample is near + far + (√2 − 1)·(sides − 2·near). All else is whole, so the product's floor decides alike.
+    """
+    cdef Shorts near, level, slope, pattern
+    cdef Py_ssize_t i, down, across
+    cdef int p
+    for i in Shorts.steps(n):
+        near, level, pattern = Shorts.load(x + i), Shorts.load(c + i), Shorts(DIAGONAL_BITS)
+        level = level + level - near
+        for p in range(1, 8, 2):
+            down, across = down_of(width, p), across_of(p)
+            slope = (Shorts.load(x + i + down) - (near + near)) + Shorts.load(x + i + across)
+            pattern = add_where(
+                Shorts.load(x + i + down + across) + high_product(slope, Shorts(ROOT_2_LESS_1)) < level,
+                pattern, Shorts(-(1 << p)),
+            )
+        pattern.store(bits + i)
+
+
+cdef inline Vector[lane_t] checked(
+    Vector[lane_t] pattern, int p, Vector[lane_t] value, Vector[lane_t] centre, bint by_size, lane_t least
+) noexcept nogil:
+    """Clear bit p where the sample is below the centre; or, by size, less than `least` from it."""
+    if by_size:
+        return add_where(absolute(value - centre) < least, pattern, Vector[lane_t](-(1 << p)))
+    return add_where(value < centre, pattern, Vector[lane_t](-(1 << p)))
+
+
+cdef inline void byte_diagonals(
+    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring, bint by_size,
+    int32_t least,
+) noexcept nogil:
+    cdef Vector[int32_t] centre, pattern
+    cdef Py_ssize_t i
+    cdef int p
+    for i in Vector[int32_t].steps(n):
+        centre, pattern = Vector[int32_t].load(c + i) * <int32_t>ring.scale, Vector[int32_t](DIAGONAL_BITS)
+        for p in range(1, 8, 2):
+            pattern = checked[int32_t](pattern, p, light_diagonal(x + i, width, ring, p), centre, by_size, least)
+        pattern.store(bits + i)
+
+
+cdef inline void short_diagonals(
+    uint8_t* bits, const uint16_t* x, const uint16_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring, bint by_size,
+    double least,
+) noexcept nogil:
+    cdef double room[COLUMNS_ROOM]
+    cdef double* columns = <double*>aligned(room)
+    cdef Doubles centre, pattern
+    cdef Py_ssize_t i
+    cdef int p
+    weigh_columns[double, uint16_t](columns, x, width, n, ring)
+    for i in Doubles.steps(n):
+        centre, pattern = Doubles.load(c + i) * <double>ring.scale, Doubles(DIAGONAL_BITS)
+        for p in range(1, 8, 2):
+            pattern = checked[double](pattern, p, heavy_diagonal(columns + i, ring.k, p), centre, by_size, least)
+        pattern.store(bits + i)
+
+
+cdef inline Vector[pixel_t] gap(Vector[pixel_t] a, Vector[pixel_t] b) noexcept nogil:
+    return maximum(a, b) - minimum(a, b)
+
+
+cdef inline void add_axes(
+    uint8_t* bits, const pixel_t* x, const pixel_t* c, Py_ssize_t width, Py_ssize_t n, Py_ssize_t radius,
+    bint by_size, pixel_t least,
+) noexcept nogil:
+    cdef Vector[pixel_t] centre, pixel, pattern
+    cdef Py_ssize_t i
+    cdef int p
+    for i in Vector[pixel_t].steps(n):
+        centre, pattern = Vector[pixel_t].load(c + i), Vector[pixel_t].load(bits + i)
+        for p in range(0, 8, 2):
+            pixel = Vector[pixel_t].load(on_axis(x + i, width, radius, p))
+            if by_size:
+                pattern = add_where(gap(pixel, centre) >= least, pattern, Vector[pixel_t](1 << p))
+            else:
+                pattern = add_where(pixel >= centre, pattern, Vector[pixel_t](1 << p))
+        pattern.store(bits + i)
+
+
+cdef void sign_patterns(uint8_t* bits, const pixel_t* x, const pixel_t* c, Frame frame, WholeRing ring) noexcept nogil:
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef Py_ssize_t at
+    while advance(&chunk, frame, CENTRE_CHUNK if pixel_t is uint8_t else WHOLE_CHUNK):
+        at = chunk.at
+        if pixel_t is uint16_t:
+            short_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, False, 0)
+        elif ring.radius == 1 and ring.near:  # which a square's corner has not
+            unit_diagonals(bits + at, x + at, c + at, frame.width, chunk.n)
+        else:
+            byte_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, False, 0)
+        add_axes[pixel_t](bits + at, x + at, c + at, frame.width, chunk.n, ring.radius, False, 0)
+
+
+cdef void size_patterns(
+    uint8_t* bits, const pixel_t* x, const pixel_t* c, Frame frame, WholeRing ring, const double* thresholds
+) noexcept nogil:
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef double threshold
+    cdef int64_t least = 0
+    cdef Py_ssize_t at
+    while advance(&chunk, frame, CENTRE_CHUNK if pixel_t is uint8_t else WHOLE_CHUNK):
+        at, threshold = chunk.at, max(thresholds[chunk.image], 0)
+        if not threshold <= <pixel_t>-1:  # no difference is that large
+            memset(bits + at, 0, chunk.n)
+            continue
+        if chunk.within == 0:
+            least = least_reaching(ring, threshold)
+        if pixel_t is uint16_t:
+            short_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, True, least)
+        else:
+            byte_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, True, least)
+        add_axes[pixel_t](bits + at, x + at, c + at, frame.width, chunk.n, ring.radius, True, <pixel_t>ceil(threshold))
+
+
+def whole_signs(Frame frame, WholeRing ring, image, centre, out):
+    """Set bit p where sample p ≥ centre."""
+    cdef Py_ssize_t itemsize = pixel_size(image)
+    cdef const void* x = pixels_of(image, frame, itemsize)
+    cdef const void* c = pixels_of(centre, frame, itemsize)
+    cdef uint8_t* bits = <uint8_t*>results_of(out, frame, 1)
+    with nogil:
+        if itemsize == 1:
+            sign_patterns[uint8_t](bits, <uint8_t*>x, <uint8_t*>c, frame, ring)
+        else:
+            sign_patterns[uint16_t](bits, <uint16_t*>x, <uint16_t*>c, frame, ring)
+
+
+def whole_sizes(Frame frame, WholeRing ring, image, centre, thresholds, out):
+    """Set bit p where |sample p − centre| reaches its image's threshold."""
+    cdef Py_ssize_t itemsize = pixel_size(image)
+    cdef const void* x = pixels_of(image, frame, itemsize)
+    cdef const void* c = pixels_of(centre, frame, itemsize)
+    cdef const double* each = <double*>items_of(thresholds, frame.count, 8)
+    cdef uint8_t* bits = <uint8_t*>results_of(out, frame, 1)
+    with nogil:
+        if itemsize == 1:
+            size_patterns[uint8_t](bits, <uint8_t*>x, <uint8_t*>c, frame, ring, each)
+        else:
+            size_patterns[uint16_t](bits, <uint16_t*>x, <uint16_t*>c, frame, ring, each)
+
+
+cdef inline Vector[uint32_t] flipped_sums(const pixel_t* x, Vector[pixel_t] flip, Vector[pixel_t] counts) noexcept nogil:
+    return partial_sums((Vector[pixel_t].load(x) ^ flip) & counts)
+
+
+cdef void add_differences(
+    int64_t* totals, const pixel_t* x, const pixel_t* c, const uint8_t* signs, const uint8_t* counted, Frame frame,
+    WholeRing ring,
+) noexcept nogil:
+    """Flipping every bit turns x into 255 − x, for bytes. So flipping a pixel and its centre negates their difference."""
+    cdef Vector[uint32_t] axes, nears, sides, fars, centres
+    cdef Vector[pixel_t] counts, pattern, flip, pixel, zero = Vector[pixel_t](0), ones = Vector[pixel_t](<pixel_t>-1)
+    cdef Chunk chunk = BEFORE_FIRST
+    cdef const pixel_t* near
+    cdef int64_t* own
+    cdef Py_ssize_t i, at, down, across
+    cdef int p
+    while advance(&chunk, frame, SUM_CHUNK):
+        axes = nears = sides = fars = centres = Vector[uint32_t](0)
+        for i in Vector[pixel_t].steps(chunk.n):
+            at = chunk.at + i
+            counts, pattern = zero - Vector[pixel_t].load(counted + chunk.within + i), Vector[pixel_t].load(signs + at)
+            for p in range(0, 8, 2):
+                pixel = Vector[pixel_t].load(on_axis(x + at, frame.width, ring.radius, p))
+                axes += partial_sums(gap(pixel, Vector[pixel_t].load(c + at)) & counts)
+            for p in range(1, 8, 2):
+                down, across = down_of(frame.width, p), across_of(p)
+                near, flip = x + at + ring.k * (down + across), where(pattern & Vector[pixel_t](1 << p) == zero, ones, zero)
+                nears += flipped_sums(near, flip, counts)
+                sides += flipped_sums(near + down, flip, counts) + flipped_sums(near + across, flip, counts)
+                fars += flipped_sums(near + down + across, flip, counts)
+                centres += flipped_sums(c + at, flip, counts)
+        own = totals + 4 * chunk.image
+        own[0] += sum_of(axes)
+        own[1] += sum_of(nears) - sum_of(centres)
+        own[2] += sum_of(sides) - 2 * sum_of(centres)
+        own[3] += sum_of(fars) - sum_of(centres)
+
+
+def whole_differences(Frame frame, WholeRing ring, image, centre, signs, counted, totals):
+    """Four sums for each image, of ±(pixel − centre) with the sign of the sample that the pixel is part of.
+
+    They are over the counted pixels' axes, and their diagonals' near, side and far pixels.
+    """
+    cdef Py_ssize_t itemsize = pixel_size(image)
+    cdef const void* x = pixels_of(image, frame, itemsize)
+    cdef const void* c = pixels_of(centre, frame, itemsize)
+    cdef const uint8_t* bits = <uint8_t*>results_of(signs, frame, 1)
+    cdef const uint8_t* counts = counted_of(counted, frame)
+    cdef int64_t* sums = <int64_t*>items_of(totals, 4 * frame.count, 8)
+    with nogil:
+        if itemsize == 1:
+            add_differences[uint8_t](sums, <uint8_t*>x, <uint8_t*>c, bits, counts, frame, ring)
+        else:
+            add_differences[uint16_t](sums, <uint16_t*>x, <uint16_t*>c, bits, counts, frame, ring)

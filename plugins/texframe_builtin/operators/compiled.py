@@ -1,0 +1,26 @@
+"""The build of the operators' kernels that suits this processor, and the arrays that they take."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from texframe import load_kernel
+
+if TYPE_CHECKING:
+    from texframe_builtin.operators import _patterns as kernel
+else:
+    kernel = load_kernel("texframe_builtin.operators._patterns")
+
+
+def new_array(length: int, dtype: Any) -> np.ndarray:
+    """Followed by zeros, which a kernel's last vector may read or overwrite."""
+    array = np.empty(length + kernel.SPARE, dtype)
+    array[length:] = 0
+    return array
+
+
+def flattened(pixels: np.ndarray, dtype: Any) -> np.ndarray:
+    """A copy in a `new_array`."""
+    flat = new_array(pixels.size, dtype)
+    flat[: pixels.size].reshape(pixels.shape)[...] = pixels
+    return flat
