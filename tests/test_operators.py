@@ -28,7 +28,7 @@ CASES = {
     "mrelbp:points=6:radii=2,12": lambda image: reference.mrelbp(image, 6, (2, 12)),
     "var": reference.var,
 }
-KERNEL_TESTS = ("operators", "features", "kernels", "counting")
+KERNEL_TESTS = ("operators", "features", "kernels", "counting", "resampling")
 DEPTHS = {
     "16-bit": lambda image: image.astype(np.uint16) * 257,
     "12 bits in 16": lambda image: image.astype(np.uint16) * 16,
