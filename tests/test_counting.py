@@ -5,15 +5,18 @@ import pytest
 
 from texframe.features.counting import count_codes
 
-SHAPES = [(1, 1), (7, 3), (5, 64), (31, 128), (67, 131), (2, 9000)]
+SHAPES = [(1, 1), (7, 3), (5, 64), (31, 128), (67, 131), (2, 9000), (253, 301), (500, 601)]
 
 
-@pytest.mark.parametrize(("bins", "dtype"), [(1, "u1"), (9, "u1"), (34, "u1"), (256, "u1"), (9, "u2"), (70_000, "u4")])
+@pytest.mark.parametrize(
+    ("bins", "dtype"),
+    [(1, "u1"), (9, "u1"), (34, "u1"), (200, "u1"), (255, "u1"), (256, "u1"), (9, "u2"), (70_000, "u4")],
+)
 @pytest.mark.parametrize("n_parts", [None, 5])
 @pytest.mark.parametrize("is_masked", [False, True])
 def test_counts_agree_with_bincount(bins, dtype, n_parts, is_masked):
     rng = np.random.default_rng(0)
-    for shape, count_type in zip(SHAPES, ["u4", "f8"] * 3, strict=True):
+    for shape, count_type in zip(SHAPES, ["u4", "f8"] * 4, strict=True):
         padded = np.full((2, shape[0], shape[1] + 5), np.iinfo(dtype).max, dtype)
         codes = padded[:, :, 2:-3]
         codes[0], codes[1] = rng.integers(bins, size=shape), bins - 1

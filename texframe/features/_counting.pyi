@@ -1,4 +1,6 @@
 from numpy import ndarray
 
+SPARE: int
+
 def count(out: ndarray, codes: ndarray, parts: ndarray | None, counted: ndarray | None) -> bool: ...
 def shares(out: ndarray, counts: ndarray, histograms: float, root: bool) -> None: ...

@@ -3,15 +3,17 @@
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-from texframe.runtime.arrays cimport Rows, items_of, row_at, rows_of
+from texframe.runtime.arrays cimport SPARE_ITEMS, Rows, items_of, row_at, rows_of
 from texframe.runtime.vectors cimport *
 
+SPARE = SPARE_ITEMS
 COUNT_TYPES = ("u4", "f8")
 
 ctypedef Vector[uint8_t] Bytes
+ctypedef Vector[uint16_t] Shorts
 ctypedef Vector[int32_t] Ints
 
 ctypedef fused code_t:
@@ -29,8 +31,11 @@ cdef enum:
     # Neighbours often share a bin, and each increment would wait for the last; so they go to four tables in turn.
     TABLES = 4
     MAX_REPEATED_BINS = 2048
-    # With up to half as many bins as a vector has bytes, comparing every code with each bin is quicker than that.
+    # With so few bins, comparing whole vectors with each bin is quicker than incrementing.
     MAX_COMPARED_BINS = VECTOR_BYTES // 2 + 2
+    # Two neighbouring bytes can be counted at once, as one 16-bit number. A large map repays the table that takes.
+    MIN_PAIRED_PIXELS = 50_000
+    PAIRED_BLOCKS = 65535 // (BLOCK // 2)  # that its 16-bit counts can hold
 
 
 cdef struct Map:
@@ -47,6 +52,7 @@ cdef struct Tally:
     Py_ssize_t step
     uint32_t bins
     uint32_t size  # of a table, which is followed by one more bin for the pixels that do not count
+    uint16_t* pairs  # a row of 256 for each bin, all zero between maps, or NULL
 
 
 cdef inline void gather(code_t* block, Map map, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
@@ -82,21 +88,62 @@ cdef inline void increment(Tally tally, const code_t* places, Py_ssize_t n) noex
         first[places[i]] += 1
 
 
-cdef inline void compare_with_bins(Tally tally, uint8_t* block, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
-    cdef Bytes codes, evens, odds, zero = Bytes(0), one = Bytes(1), no_bin = Bytes(255)
+cdef inline void increment_pairs(Tally tally, const uint8_t* block, Py_ssize_t n) noexcept nogil:
+    cdef uint16_t four[4]
+    cdef Py_ssize_t i, pair
+    for i in range(0, n - 7, 8):
+        memcpy(four, block + i, 8)
+        for pair in range(4):
+            tally.pairs[four[pair]] += 1
+    for i in range(n - n % 8, n):
+        tally.counts[block[i]] += 1
+
+
+cdef void empty_pairs(Tally tally) noexcept nogil:
+    """A pair counts once for its row's code, and once for its column's."""
+    cdef uint16_t columns[256]
+    cdef uint16_t* row
+    cdef Shorts counts, total
+    cdef Py_ssize_t code, i
+    memset(columns, 0, sizeof(columns))
+    for code in range(tally.size + 1):
+        row, total = tally.pairs + 256 * code, Shorts(0)
+        for i in Shorts.steps(tally.size + 1):
+            counts = Shorts.load(row + i)
+            total += counts
+            (Shorts.load(columns + i) + counts).store(columns + i)
+            Shorts(0).store(row + i)
+        tally.counts[code] += sum_of(partial_sums(total))
+    for code in range(tally.size + 1):
+        tally.counts[code] += columns[code]
+
+
+cdef inline void compare_with_bins(Tally tally, uint8_t* block, Py_ssize_t n) noexcept nogil:
+    cdef Bytes codes, evens, odds, one = Bytes(1)
     cdef Py_ssize_t i
     cdef uint32_t bin
-    if counted:
-        for i in Bytes.steps(n):
-            where(Bytes.load(counted + i) == zero, no_bin, Bytes.load(block + i)).store(block + i)
-    no_bin.store(block + n)
+    Bytes(255).store(block + n)
     for bin in range(0, tally.bins, 2):
-        evens = odds = zero
+        evens = odds = Bytes(0)
         for i in Bytes.steps(n):
             codes = Bytes.load(block + i)
             evens, odds = add_where(codes == Bytes(bin), evens, one), add_where(codes == Bytes(bin + 1), odds, one)
         tally.counts[bin] += sum_of(partial_sums(evens))
         tally.counts[bin + 1] += sum_of(partial_sums(odds))
+
+
+cdef inline void count_bytes(Tally tally, uint8_t* block, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
+    """Of one part, with fewer than 256 bins."""
+    cdef Py_ssize_t i
+    if counted:
+        for i in Bytes.steps(n):
+            where(Bytes.load(counted + i) == Bytes(0), Bytes(tally.size), Bytes.load(block + i)).store(block + i)
+    if tally.bins <= MAX_COMPARED_BINS:
+        compare_with_bins(tally, block, n)
+    elif tally.pairs:
+        increment_pairs(tally, block, n)
+    else:
+        increment[uint8_t](tally, block, n)
 
 
 cdef inline void find_places(
@@ -129,14 +176,16 @@ cdef bint count_map(Tally tally, Map map, code_t* block) noexcept nogil:
             parts = <uint16_t*>memcpy(parts_room, map.parts + at, n * sizeof(uint16_t))
         if map.counted:
             counted = <uint8_t*>memcpy(counted_room, map.counted + at, n)
-        if sizeof(code_t) == 1 and tally.bins <= MAX_COMPARED_BINS and not parts:
-            compare_with_bins(tally, <uint8_t*>block, counted, n)
+        if sizeof(code_t) == 1 and tally.bins < 256 and not parts:
+            count_bytes(tally, <uint8_t*>block, counted, n)
         elif parts or counted:
             find_places(places, tally, block, parts, counted, n)
             increment(tally, <const uint32_t*>places, n)
         else:
             increment(tally, block, n)
         at += n
+        if tally.pairs and (at == map.height * map.width or at % (PAIRED_BLOCKS * BLOCK) == 0):
+            empty_pairs(tally)
     return True
 
 
@@ -165,12 +214,18 @@ def count(out, codes, parts, counted):
         map.counted = <uint8_t*>items_of(counted, map.height * map.width, 1)
     cdef uint32_t size = sums.height * sums.width
     cdef Py_ssize_t image, part, tables = TABLES if size <= MAX_REPEATED_BINS else 1
-    cdef Tally tally = Tally(NULL, size + 1 if tables > 1 else 0, sums.width, size)
+    cdef Tally tally = Tally(NULL, size + 1 if tables > 1 else 0, sums.width, size, NULL)
     cdef bint valid = True
-    tally.counts = <uint32_t*>malloc((tables * (size + 1) + BLOCK + 2 * VECTOR_BYTES) * sizeof(uint32_t))
-    if tally.counts == NULL:
+    cdef bint in_pairs = maps.itemsize == 1 and parts is None and MAX_COMPARED_BINS < size < 256
+    in_pairs &= map.height * map.width >= MIN_PAIRED_PIXELS
+    cdef Py_ssize_t block_bytes = 4 * (BLOCK + SPARE_ITEMS), pairs_bytes = 512 * (size + 1) if in_pairs else 0
+    cdef void* memory = calloc(VECTOR_BYTES + block_bytes + pairs_bytes + 4 * tables * (size + 1), 1)
+    if memory == NULL:
         raise MemoryError
-    cdef void* block = aligned(tally.counts + tables * (size + 1))
+    cdef char* block = <char*>aligned(memory)
+    tally.counts = <uint32_t*>(block + block_bytes + pairs_bytes)
+    if in_pairs:
+        tally.pairs = <uint16_t*>(block + block_bytes)
     with nogil:
         for image in range(sums.count):
             memset(tally.counts, 0, tables * (size + 1) * sizeof(uint32_t))
@@ -188,7 +243,7 @@ def count(out, codes, parts, counted):
                     add_tally(<uint32_t*>row_at(sums, image, part), tally, part, tables)
                 else:
                     add_tally(<double*>row_at(sums, image, part), tally, part, tables)
-    free(tally.counts)
+    free(memory)
     return valid
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from texframe.core.errors import InputError, blame
 from texframe.core.memo import Memo
 from texframe.data.samples import Sample, blanked
-from texframe.features.counting import count_codes
+from texframe.features.counting import SPARE, count_codes
 from texframe.features.dense_maps import DenseMap, MapTile
 from texframe.features.tiles import Tile, cut_into_tiles, spans
 from texframe.limits import code_shape
@@ -166,8 +166,9 @@ def _stacked(planes: Sequence[np.ndarray]) -> np.ndarray:
     if len(planes) == 1:
         return blanked(planes[0][None], None)
     # NumPy's own ways to stack hand over the GIL for every image.
-    joined = b"".join(map(np.ascontiguousarray, planes))  # type: ignore[arg-type]
-    return np.frombuffer(joined, planes[0].dtype).reshape(-1, *planes[0].shape)
+    spare = bytes(SPARE * planes[0].itemsize)  # which saves the kernels a copy
+    joined = b"".join([*map(np.ascontiguousarray, planes), spare])  # type: ignore[list-item]
+    return np.frombuffer(joined, planes[0].dtype)[:-SPARE].reshape(-1, *planes[0].shape)
 
 
 def _plain(number: Any) -> Any:

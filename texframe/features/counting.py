@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 else:
     _kernel = load_kernel("texframe.features._counting")
 
+SPARE = _kernel.SPARE  # items after an array's end, which a kernel's last vector may read
+
 
 def count_codes(counts: np.ndarray, codes: np.ndarray, regions: np.ndarray | None, counted: np.ndarray | None) -> bool:
     """Add one map, or a stack of them, to ``counts[sample, region, code]``. False if a code is out of range."""

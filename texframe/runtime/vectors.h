@@ -349,6 +349,13 @@ template <class T> VECTOR_INLINE Vector<uint32_t> partial_sums(Vector<T> a) {
     return (wide & 0xFFFF) + (wide >> 16);
 }
 
+// Start to fetch memory that a loop will reach in steps too long for the processor to foresee. Any address will do.
+VECTOR_INLINE void prefetch(const void* address, ptrdiff_t bytes_on) {
+#if defined(__GNUC__)
+    __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(address) + bytes_on));
+#endif
+}
+
 // The next address from which no vector straddles two cache lines, which is quicker. It is under VECTOR_BYTES on.
 inline void* aligned(void* address) { return static_cast<char*>(address) + (0 - uintptr_t(address)) % VECTOR_BYTES; }
 

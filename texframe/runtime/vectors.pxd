@@ -68,6 +68,7 @@ cdef extern from "texframe/runtime/vectors.h" nogil:
     Vector[int16_t] high_product(Vector[int16_t] a, Vector[int16_t] b)
     Vector[uint32_t] partial_sums[T](Vector[T] a)
     Vector[int32_t] add_pairs(Vector[int32_t] total, const uint8_t* bytes, int16_t first, int16_t second)
+    void prefetch(const void* address, Py_ssize_t bytes_on)
     void* aligned(void* address)
 
     int64_t sum_of[T](Vector[T] a)

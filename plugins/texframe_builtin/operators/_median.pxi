@@ -14,6 +14,7 @@ ctypedef fused key_t:
 
 cdef enum:
     MAX_WINDOWS = 16
+    ROWS_AHEAD = 12
 
 cpdef enum:
     WIDEST_NETWORK = 9
@@ -45,7 +46,7 @@ cdef void strip_by_network(
     """One vector's width of medians in every row. The first size // 2 steps only fill the history."""
     cdef Vector[key_t]* history = <Vector[key_t]*>memory
     cdef Vector[key_t] medians[2]
-    cdef Py_ssize_t step, y
+    cdef Py_ssize_t step, y, row
     for step in range((height + size) // 2):
         if size == 3:
             median_step_3(upper, upper + stride, step, history, medians)
@@ -56,6 +57,9 @@ cdef void strip_by_network(
         else:
             median_step_9(upper, upper + stride, step, history, medians)
         upper, y = upper + 2 * stride, 2 * (step - size // 2)
+        for row in range(2):
+            prefetch(upper, (ROWS_AHEAD + row) * stride * sizeof(key_t))
+            prefetch(out, (y + ROWS_AHEAD + row) * width * sizeof(key_t))
         if y >= 0:
             medians[0].store(out + y * width)
             if y + 1 < height:

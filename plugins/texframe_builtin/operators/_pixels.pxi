@@ -4,36 +4,42 @@ cdef enum:
     SUM_CHUNK = 16384  # what a lane gathers from so many pixels fits 32 bits
 
 
-cdef void add_powers(
-    int64_t* totals, const pixel_t* x, const uint8_t* counted, Py_ssize_t n, lane_t zero
-) noexcept nogil:
-    cdef Vector[lane_t] value, total = Vector[lane_t](zero), squares = total
+cdef int64_t sum_counted(const pixel_t* x, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
+    cdef Vector[uint32_t] total = Vector[uint32_t](0)
     cdef Py_ssize_t i
-    for i in Vector[lane_t].steps(n):
-        value = Vector[lane_t].load(x + i) * Vector[lane_t].load(counted + i)
-        total += value
-        squares += value * value
-    totals[0] += sum_of(total)
-    totals[1] += sum_of(squares)
+    for i in Vector[pixel_t].steps(n):
+        total += partial_sums(Vector[pixel_t].load(x + i) & (Vector[pixel_t](0) - Vector[pixel_t].load(counted + i)))
+    return sum_of(total)
 
 
-def power_sums(Frame frame, image, counted, totals):
-    """Add each image's counted pixels to totals[image, 0], and their squares to totals[image, 1]."""
+cdef int64_t sum_squares(const pixel_t* x, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
+    cdef Doubles value, total = Doubles(0)
+    cdef Py_ssize_t i
+    for i in Doubles.steps(n):
+        value = Doubles.load(x + i)
+        total += value * value * Doubles.load(counted + i)
+    return sum_of(total)
+
+
+cdef void add_powers(int64_t* totals, const pixel_t* x, const uint8_t* counted, Frame frame, bint squares) noexcept nogil:
+    cdef Chunk chunk = BEFORE_FIRST
+    while advance(&chunk, frame, SUM_CHUNK):
+        totals[2 * chunk.image] += sum_counted(x + chunk.at, counted + chunk.within, chunk.n)
+        if squares:
+            totals[2 * chunk.image + 1] += sum_squares(x + chunk.at, counted + chunk.within, chunk.n)
+
+
+def power_sums(Frame frame, image, counted, bint squares, totals):
+    """Add each image's counted pixels to totals[image, 0], and perhaps their squares to totals[image, 1]."""
     cdef Py_ssize_t itemsize = pixel_size(image)
     cdef const void* x = pixels_of(image, frame, itemsize)
     cdef const uint8_t* counts = counted_of(counted, frame)
     cdef int64_t* sums = <int64_t*>items_of(totals, 2 * frame.count, 8)
-    cdef Chunk chunk = BEFORE_FIRST
     with nogil:
-        while advance(&chunk, frame, SUM_CHUNK):
-            if itemsize == 1:
-                add_powers[uint8_t, int32_t](
-                    sums + 2 * chunk.image, <uint8_t*>x + chunk.at, counts + chunk.within, chunk.n, 0
-                )
-            else:
-                add_powers[uint16_t, double](
-                    sums + 2 * chunk.image, <uint16_t*>x + chunk.at, counts + chunk.within, chunk.n, 0
-                )
+        if itemsize == 1:
+            add_powers[uint8_t](sums, <uint8_t*>x, counts, frame, squares)
+        else:
+            add_powers[uint16_t](sums, <uint16_t*>x, counts, frame, squares)
 
 
 def nearest_levels(out, pixels, Py_ssize_t n, double scale, double precision):

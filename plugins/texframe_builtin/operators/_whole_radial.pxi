@@ -9,19 +9,21 @@ cdef struct RadialRing:
 
 
 cdef void compare_with_ring(
-    uint8_t* above_mean, uint8_t* above_inner, lane_t* inner, const pixel_t* x, Py_ssize_t width, Py_ssize_t n,
-    WholeRing ring,
+    uint8_t* above_mean, uint8_t* above_inner, lane_t* diagonals, bint is_first, const pixel_t* x, Py_ssize_t width,
+    Py_ssize_t n, WholeRing ring,
 ) noexcept nogil:
     """All of `above_mean`, and the diagonals of `above_inner`.
 
-    `inner` holds the inner ring's diagonals, in four rows, and gets this ring's in their place.
+    `diagonals` holds the inner ring's, in four rows, and gets this ring's in their place. For the first ring it holds
+    the centre, in the last row.
     """
     cdef lane_t room[COLUMNS_ROOM]
     cdef lane_t* columns = <lane_t*>aligned(room)
-    cdef lane_t* kept
+    cdef const lane_t* last = diagonals + 3 * WHOLE_CHUNK
+    cdef Py_ssize_t back = 0 if is_first else WHOLE_CHUNK
     cdef lane_t scale = ring.scale
     cdef Vector[lane_t] samples[8]
-    cdef Vector[lane_t] total, mean, pattern
+    cdef Vector[lane_t] inner, total, mean, pattern
     cdef Py_ssize_t i
     cdef int p
     weigh_columns[lane_t, pixel_t](columns, x, width, n, ring)
@@ -29,10 +31,11 @@ cdef void compare_with_ring(
         total, pattern = Vector[lane_t](0), Vector[lane_t](DIAGONAL_BITS)
         for p in range(1, 8, 2):
             samples[p - 1] = Vector[lane_t].load(on_axis(x + i, width, ring.radius, p - 1)) * scale
-            samples[p], kept = heavy_diagonal(columns + i, ring.k, p), inner + p // 2 * WHOLE_CHUNK + i
+            samples[p] = heavy_diagonal(columns + i, ring.k, p)
+            inner = Vector[lane_t].load(last - (3 - p // 2) * back + i)
             total += samples[p - 1] + samples[p]
-            pattern = add_where(samples[p] < Vector[lane_t].load(kept), pattern, Vector[lane_t](-(1 << p)))
-            samples[p].store(kept)
+            pattern = add_where(samples[p] < inner, pattern, Vector[lane_t](-(1 << p)))
+            samples[p].store(diagonals + p // 2 * WHOLE_CHUNK + i)
         pattern.store(above_inner + i)
         if lane_t is double:
             mean = total * 0.125
@@ -64,27 +67,26 @@ cdef void radial_patterns(RadialRing* rings, int count, const pixel_t* c, Frame 
     cdef lane_t room[4 * WHOLE_CHUNK + VECTOR_BYTES]
     cdef lane_t* diagonals = <lane_t*>aligned(room)
     cdef uint8_t unused[WHOLE_CHUNK]
-    cdef Vector[lane_t] centre
     cdef Chunk chunk = BEFORE_FIRST
     cdef RadialRing* each
     cdef const pixel_t* x
     cdef const pixel_t* inner
     cdef Py_ssize_t i, at, inner_radius, width = frame.width
-    cdef int row, which
+    cdef int which
     while advance(&chunk, frame, WHOLE_CHUNK):
         at, inner, inner_radius = chunk.at, c + chunk.at, 0
         for i in Vector[lane_t].steps(chunk.n):
-            centre = Vector[lane_t].load(inner + i) * scale
-            for row in range(4):
-                centre.store(diagonals + row * WHOLE_CHUNK + i)
+            (Vector[lane_t].load(inner + i) * scale).store(diagonals + 3 * WHOLE_CHUNK + i)
         for which in range(count):
             each = rings + which
             x = <const pixel_t*>each.image + at
-            compare_with_ring(each.above_mean + at, each.above_inner + at, diagonals, x, width, chunk.n, each.ring)
+            compare_with_ring(
+                each.above_mean + at, each.above_inner + at, diagonals, which == 0, x, width, chunk.n, each.ring
+            )
             add_rising_axes(each.above_inner + at, x, each.ring.radius, inner, inner_radius, width, chunk.n)
             inner, inner_radius = <const pixel_t*>each.inner_image + at, each.ring.radius
             if inner != x and which + 1 < count:
-                compare_with_ring(&unused[0], &unused[0], diagonals, inner, width, chunk.n, each.ring)
+                compare_with_ring(&unused[0], &unused[0], diagonals, False, inner, width, chunk.n, each.ring)
 
 
 def whole_radial_bits(Frame frame, centre, list rings):

@@ -10,7 +10,7 @@ import numpy as np
 
 from texframe import ImageError
 from texframe.limits import code_shape
-from texframe_builtin.operators.compiled import flattened, kernel, new_array
+from texframe_builtin.operators.compiled import flattened, kernel, new_array, with_room
 from texframe_builtin.operators.mappings import Mapping
 from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
 from texframe_builtin.operators.rings import Ring
@@ -73,7 +73,7 @@ class Canvas:
         origin = (
             stack.dtype.type(np.iinfo(stack.dtype).min) if (stack.dtype.kind, dtype.kind) == ("i", "u") else self.origin
         )
-        return flattened(above(stack, origin) if origin else stack, dtype)
+        return flattened(above(stack, origin), dtype) if origin else with_room(stack, dtype)
 
     def planes(self, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         """The image and the centre, `flat`."""
@@ -124,7 +124,7 @@ class Canvas:
         if stack.dtype in (np.uint8, np.uint16):
             flat = self.planes(stack.dtype)[1] if stack is self.centre else self.flat(stack, stack.dtype)
             sums = np.zeros((self.count, 2), np.int64)
-            kernel.power_sums(self.frame, flat, self.weights(counted), sums)
+            kernel.power_sums(self.frame, flat, self.weights(counted), squares, sums)
             # A mean of such small integers is safe as a float, which is much quicker.
             return [list(map(Fraction, own)) for own in sums.tolist()] if squares else sums[:, :1].tolist()
         return [_power_sums(pixels if counted is None else pixels[counted], squares) for pixels in inner]

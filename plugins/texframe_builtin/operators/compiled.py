@@ -24,3 +24,13 @@ def flattened(pixels: np.ndarray, dtype: Any) -> np.ndarray:
     flat = new_array(pixels.size, dtype)
     flat[: pixels.size].reshape(pixels.shape)[...] = pixels
     return flat
+
+
+def with_room(pixels: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """For a kernel to read. Pixels that are the front of an array with spare items already need no copy."""
+    whole = pixels.base
+    if isinstance(whole, np.ndarray) and whole.shape == (pixels.size + kernel.SPARE,):
+        is_alike = whole.dtype == pixels.dtype == dtype and whole.flags.c_contiguous and pixels.flags.c_contiguous
+        if is_alike and not np.may_share_memory(pixels, whole[pixels.size :]):
+            return whole
+    return flattened(pixels, dtype)
