@@ -160,3 +160,16 @@ def test_a_kernel_refuses_an_array_without_room_for_its_last_vector():
     kernel.whole_signs(frame, ring, roomy, roomy, roomy.copy())
     with pytest.raises(ValueError, match="too short"):
         kernel.whole_signs(frame, ring, tight, tight, roomy)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("spec", ["mdlbp", "clbp", "mrelbp", "var"])
+def test_a_stack_under_one_mask_is_coded_as_its_images_are_alone(spec, dtype):
+    operator, mask = create(spec), np.add.outer(np.arange(50), np.arange(61)) > 30
+    images = noise(3, 50, 61, dtype=dtype) // np.array([1, 50, 3], dtype)[:, None, None]
+    stacked = operator.dense_map([texframe.Sample([image], mask) for image in images])
+    together = stacked.read(stacked.whole)
+    for at, image in enumerate(images):
+        alone = operator.dense_map([texframe.Sample([image], mask)])
+        for ours, theirs in zip(together.maps, alone.codes(alone.whole, alone.means()), strict=True):
+            np.testing.assert_array_equal(ours[at][together.counted], theirs[together.counted])

@@ -21,7 +21,9 @@ from texframe.runtime.threads import parallel_map
 if TYPE_CHECKING:
     from texframe.features.patterns import PatternOperator
 
-TILE_WIDTH = 2048
+# Wide tiles are quicker to copy, but low ones waste more on their overlap. So a tile is narrowed until it is so many
+# reaches tall, or down to this width.
+TILE_REACHES, TILE_WIDTH = 32, 1024
 Area = tuple[slice, slice]
 
 
@@ -70,19 +72,20 @@ class CodeMap(DenseMap):
         if not self.operator.tileable or math.prod(self.shape) <= self.operator.tile_pixels:
             return [self.whole]
         least = 8 * self.reach  # or the overlap between tiles would outweigh them
-        widest = max(least, TILE_WIDTH)
+        widest = max(least, TILE_WIDTH, self.operator.tile_pixels // (TILE_REACHES * max(self.reach, 1)))
         tallest = max(least, self.operator.tile_pixels // spans(self.shape[1], widest)[0][1])
         return cut_into_tiles(self.shape, tallest, widest)
 
     def read(self, tile: Tile, *, local: bool = False) -> CodeTile:
-        if tile == self.whole and self.operator.takes_stacks and self.mask is None:
-            maps = self._stack_codes()
+        counted = self.counted(tile)
+        if tile == self.whole and self.operator.takes_stacks and (counted is None or self.operator.takes_shared_mask):
+            maps = self._stack_codes(counted)
         elif self.operator.tileable:
             maps = self.codes(tile, self.means([tile] if local else None))
         else:
             whole = self._shared_by_tiles.get("codes", lambda: self.codes(self.whole, self.means()))
             maps = [codes[tile.area] for codes in whole]
-        return CodeTile(self.operator, maps, self.counted(tile))
+        return CodeTile(self.operator, maps, counted)
 
     def finish(self, sums: np.ndarray, weights: np.ndarray) -> None:
         """Counts stay counts until they are normalised."""
@@ -102,6 +105,8 @@ class CodeMap(DenseMap):
             return None
         area, (rows, columns) = self._surroundings(tile)
         inside, extra = self.mask[area], self.reach - self.margin
+        if inside.all():
+            return np.ones(tile.shape, bool)
         if extra:
             after = (tile.shape[0] + 2 * self.reach - len(inside), tile.shape[1] + 2 * self.reach - inside.shape[1])
             before = (extra - rows.start, extra - columns.start)
@@ -130,12 +135,14 @@ class CodeMap(DenseMap):
         with blame(self.operator):
             return [pixels, *map(_plain, self.operator.sums(image, counted, **arguments))]
 
-    def _stack_codes(self) -> list[np.ndarray]:
+    def _stack_codes(self, counted: np.ndarray | None) -> list[np.ndarray]:
         stack, *centre = (
-            _stacked([sample.planes[at] for sample in self.samples]) for at in range(len(self.samples[0].planes))
+            blanked(_stacked([sample.planes[at] for sample in self.samples]), self.mask)
+            for at in range(len(self.samples[0].planes))
         )
+        arguments = {} if counted is None else {"counted": counted}
         with blame(self.operator):
-            return self._checked(self.operator.stack_codes(stack, *centre), stack)
+            return self._checked(self.operator.stack_codes(stack, *centre, **arguments), stack)
 
     def _checked(self, returned: Sequence[np.ndarray], image: np.ndarray) -> list[np.ndarray]:
         shape = (*image.shape[:-2], *code_shape(image.shape[-2:], self.margin))
@@ -164,7 +171,7 @@ class CodeMap(DenseMap):
 
 def _stacked(planes: Sequence[np.ndarray]) -> np.ndarray:
     if len(planes) == 1:
-        return blanked(planes[0][None], None)
+        return planes[0][None]
     # NumPy's own ways to stack hand over the GIL for every image.
     spare = bytes(SPARE * planes[0].itemsize)  # which saves the kernels a copy
     joined = b"".join([*map(np.ascontiguousarray, planes), spare])  # type: ignore[list-item]

@@ -34,6 +34,8 @@ class PatternOperator(Operator):
         True supports opponent colour: `codes` and `sums` may then get ``centre``.
     takes_stacks : bool
         True lets `stack_codes` get several whole images at once, which spreads the cost of each call.
+    takes_shared_mask : bool
+        With ``takes_stacks``, True lets the images of a stack lie under one mask. `stack_codes` then gets ``counted``.
     tile_pixels : int
         The most pixels in a tile or a stack. The default suits working arrays of doubles and a 1 MB cache.
     """
@@ -41,7 +43,7 @@ class PatternOperator(Operator):
     margin: Any
     bins: Any
     needs_means: Any = False
-    tileable = takes_stacks = False
+    tileable = takes_stacks = takes_shared_mask = False
     tile_pixels = 360_000
 
     @property
@@ -70,8 +72,13 @@ class PatternOperator(Operator):
         """
         raise NotImplementedError
 
-    def stack_codes(self, stack: np.ndarray, centre: np.ndarray | None = None) -> Sequence[np.ndarray]:
-        """With ``takes_stacks``: code whole images along the first axis, each by its own means. By default `codes`."""
+    def stack_codes(
+        self, stack: np.ndarray, centre: np.ndarray | None = None, counted: np.ndarray | None = None
+    ) -> Sequence[np.ndarray]:
+        """With ``takes_stacks``: code whole images along the first axis, each by its own means. By default `codes`.
+
+        With ``takes_shared_mask``, ``counted`` is as for `sums`, and holds for every image.
+        """
         return self.codes(stack) if centre is None else self.codes(stack, centre=centre)
 
     def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Sequence[Any]:

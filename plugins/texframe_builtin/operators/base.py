@@ -33,7 +33,7 @@ class RingOperator(PatternOperator):
 
     points: int
     radii: Radii
-    tileable = takes_stacks = takes_centre = True
+    tileable = takes_stacks = takes_shared_mask = takes_centre = True
 
     @property
     def scales(self) -> Sequence[float]:
@@ -68,13 +68,15 @@ class RingOperator(PatternOperator):
     ) -> list[np.ndarray]:
         return self._codes(self.canvas(image, centre), means)
 
-    def stack_codes(self, stack: np.ndarray, centre: np.ndarray | None = None) -> list[np.ndarray]:
+    def stack_codes(
+        self, stack: np.ndarray, centre: np.ndarray | None = None, counted: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        self._validate_once()
         if stack.itemsize >= 4 and stack.dtype != np.float64 and len(stack) > 1:
             # How these types are widened depends on their values, which must be each image's own.
-            alone = [self.codes(image, None, None if centre is None else centre[at]) for at, image in enumerate(stack)]
-            return list(map(np.stack, zip(*alone, strict=True)))
-        self._validate_once()
-        return self._codes(Canvas(stack, self.margin, centre), None)
+            canvases = map(self.canvas, stack, [None] * len(stack) if centre is None else centre)
+            return list(map(np.stack, zip(*(self._codes(each, None, counted) for each in canvases), strict=True)))
+        return self._codes(Canvas(stack, self.margin, centre), None, counted)
 
     def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
         """Of one grey image."""
@@ -83,11 +85,11 @@ class RingOperator(PatternOperator):
         self._validate_once()
         return Canvas(image, self.margin, centre)
 
-    def _codes(self, canvas: Canvas, means: Means | None) -> list[np.ndarray]:
+    def _codes(self, canvas: Canvas, means: Means | None, counted: np.ndarray | None = None) -> list[np.ndarray]:
         if means is not None or not self.needs_means:
             return self.codes_on(canvas, [means or ()] * canvas.count)
-        pixels = math.prod(canvas.shape[-2:])
-        return self.codes_on(canvas, [[total / pixels for total in sums] for sums in self.sums_on(canvas, None)])
+        pixels = math.prod(canvas.shape[-2:]) if counted is None else max(int(np.count_nonzero(counted)), 1)
+        return self.codes_on(canvas, [[total / pixels for total in sums] for sums in self.sums_on(canvas, counted)])
 
     def _validate_once(self) -> None:
         """The kernels trust the parameters, so those set by hand are checked too."""
