@@ -63,6 +63,8 @@ class Operator(Component):
         The most pixels to give it at once. At 0, it gets one sample at a time.
     batch_samples : int
         The most samples to give it at once, however small they are.
+    takes_shared_mask : bool
+        True lets it get several samples at once under one mask, as turned copies are.
     histogram_bins : sequence of int
         If its features are counts, the length of each histogram. Counts are normalised, and other features scaled.
     is_slow : bool
@@ -75,7 +77,7 @@ class Operator(Component):
 
     feature_names: Any
     takes: Literal["grey", "rgb"] = "grey"
-    takes_centre = False
+    takes_centre = takes_shared_mask = False
     batch_pixels: Any = 0
     batch_samples: Any = sys.maxsize
     histogram_bins: Any = ()
@@ -84,7 +86,10 @@ class Operator(Component):
     weights_hash: Any = ""
 
     def dense_map(self, samples: Sequence[Sample]) -> DenseMap:
-        """One map of all the samples, which have one size and type. A sample with a mask comes alone."""
+        """One map of all the samples, which have one size and type.
+
+        A sample with a mask comes alone, unless the operator has ``takes_shared_mask``.
+        """
         raise NotImplementedError
 
     def scene_map(self, scene: Sample, image_size: tuple[int, int]) -> DenseMap:

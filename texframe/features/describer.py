@@ -128,7 +128,9 @@ class Describer:
 
     def _run_job(self, batch: FeatureTables, start: int, samples: list[Sample], job: list[_Destination]) -> None:
         block, tables = job[0].block, [batch[destination.layout] for destination in job]
-        pixels = block.member.batch_pixels if samples[0].mask is None else 0  # turned copies have masks
+        mask = samples[0].mask  # turned copies have one, and mostly the same
+        is_shared = block.member.takes_shared_mask and all(sample.mask is mask for sample in samples)
+        pixels = block.member.batch_pixels if mask is None or is_shared else 0
         together = max(1, min(pixels // samples[0].planes[0].size, block.member.batch_samples))
         for first in range(0, len(samples), together):
             inputs = block.inputs(samples[first : first + together])
