@@ -1,46 +1,48 @@
 # Patterns of any number of points, at any radius and depth. Each is "which samples reach this level?".
 
-cdef void reaching(
-    void* out, Py_ssize_t at, const Samples* samples, int points, const double* levels, Py_ssize_t n, bint invert
+cdef void fill_patterns(
+    bits_t* out, const Samples* samples, int points, const double* levels, Py_ssize_t n, bint invert
 ) noexcept nogil:
-    """From out[at] on, set bit p where sample p ≥ level; or, inverted, where it is not."""
-    cdef double patterns[CHUNK]
+    cdef double* patterns = samples.patterns
     cdef const double* rows[4]
     cdef Doubles bits[4]
-    cdef Doubles level, pattern = Doubles(((<uint64_t>1 << points) - 1) * invert)
+    cdef Doubles level, pattern, start = Doubles(((<uint64_t>1 << points) - 1) * invert)
     cdef double bit = -1 if invert else 1
     cdef Py_ssize_t i
     cdef int p, t
-    for i in Doubles.steps(n):
-        pattern.store(patterns + i)
     for p in range(0, points, 4):  # four at a time, filled up with bits that are worth nothing
         for t in range(4):
             rows[t], bits[t] = samples.rows[min(p + t, points - 1)], Doubles(bit if p + t < points else 0)
             bit *= 2
         for i in Doubles.steps(n):
-            level, pattern = Doubles.load(levels + i), Doubles.load(patterns + i)
+            level, pattern = Doubles.load(levels + i), start
+            if p > 0:
+                pattern = Doubles.load(patterns + i)
             for t in range(4):
                 pattern = add_where(Doubles.load(rows[t] + i) >= level, pattern, bits[t])
-            pattern.store(patterns + i)
+            if p + 4 < points:
+                pattern.store(patterns + i)
+            else:
+                pattern.store(out + i)
+
+
+cdef void reaching(
+    void* out, Py_ssize_t at, const Samples* samples, int points, const double* levels, Py_ssize_t n, bint invert
+) noexcept nogil:
+    """From out[at] on, set bit p where sample p ≥ level; or, inverted, where it is not."""
     if points <= 8:
-        store_patterns(<uint8_t*>out + at, patterns, n)
+        fill_patterns(<uint8_t*>out + at, samples, points, levels, n, invert)
     elif points <= 16:
-        store_patterns(<uint16_t*>out + at, patterns, n)
+        fill_patterns(<uint16_t*>out + at, samples, points, levels, n, invert)
     else:
-        store_patterns(<uint32_t*>out + at, patterns, n)
-
-
-cdef inline void store_patterns(bits_t* out, const double* patterns, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in Doubles.steps(n):
-        Doubles.load(patterns + i).store(out + i)
+        fill_patterns(<uint32_t*>out + at, samples, points, levels, n, invert)
 
 
 cdef void not_below(
     void* out, Py_ssize_t at, const Samples* samples, int points, const double* references, double precision,
     Py_ssize_t n,
 ) noexcept nogil:
-    cdef double levels[CHUNK]
+    cdef double* levels = samples.second_spare
     cdef Doubles reference
     cdef Py_ssize_t i
     for i in Doubles.steps(n):
@@ -70,8 +72,8 @@ def centre_bits(
         upper_bits = results_of(upper, frame, pattern_size(ring.points))
         lower_bits = results_of(lower, frame, pattern_size(ring.points))
     cdef Samples* samples = new_samples(1)
-    cdef double high[CHUNK]
-    cdef double low[CHUNK]
+    cdef double* high = samples.first_spare
+    cdef double* low = samples.second_spare
     cdef double least = 1 if ties_are_neither else -1
     cdef Doubles threshold, middle, slack, distance
     cdef Chunk chunk = BEFORE_FIRST
@@ -104,7 +106,7 @@ def total_distances(Frame frame, Ring ring, image, centre, counted, totals):
     cdef const uint8_t* counts = counted_of(counted, frame)
     cdef double* sums = <double*>items_of(totals, frame.count * CHUNK, 8)
     cdef Samples* samples = new_samples(1)
-    cdef double distances[CHUNK]
+    cdef double* distances = samples.first_spare
     cdef double* partial
     cdef Doubles weight
     cdef Chunk chunk = BEFORE_FIRST
@@ -132,7 +134,7 @@ def radial_bits(
     cdef Samples* outer = new_samples(3)
     cdef Samples* inner = outer + 1
     cdef Samples* rises = outer + 2
-    cdef double levels[CHUNK]
+    cdef double* levels = outer.first_spare
     cdef Doubles here, there
     cdef Chunk chunk = BEFORE_FIRST
     cdef Py_ssize_t i
@@ -160,8 +162,8 @@ def ring_variance(Frame frame, Ring ring, image, double precision, bint negative
     cdef const double* x = <double*>pixels_of(image, frame, 8)
     cdef double* variances = <double*>results_of(out, frame, 8)
     cdef Samples* samples = new_samples(1)
-    cdef double means[CHUNK]
-    cdef double squares[CHUNK]
+    cdef double* means = samples.first_spare
+    cdef double* squares = samples.second_spare
     cdef double points = ring.points
     cdef Doubles slack, variance
     cdef Chunk chunk = BEFORE_FIRST

@@ -1,4 +1,4 @@
-# Passes over single pixels that NumPy would make in several steps.
+# Passes over single pixels that NumPy would make without wide vectors, or in several steps.
 
 cdef enum:
     SUM_CHUNK = 16384  # what a lane gathers from so many pixels fits 32 bits
@@ -40,6 +40,24 @@ def power_sums(Frame frame, image, counted, bint squares, totals):
             add_powers[uint8_t](sums, <uint8_t*>x, counts, frame, squares)
         else:
             add_powers[uint16_t](sums, <uint16_t*>x, counts, frame, squares)
+
+
+cdef void convert(double* out, const pixel_t* x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in Doubles.steps(n):
+        Doubles.load(x + i).store(out + i)
+
+
+def widen(out, pixels, Py_ssize_t n):
+    """Bytes or shorts as doubles."""
+    cdef Py_ssize_t itemsize = pixel_size(pixels)
+    cdef const void* x = items_of(pixels, n + SPARE_ITEMS, itemsize)
+    cdef double* wide = <double*>items_of(out, n + SPARE_ITEMS, 8)
+    with nogil:
+        if itemsize == 1:
+            convert[uint8_t](wide, <uint8_t*>x, n)
+        else:
+            convert[uint16_t](wide, <uint16_t*>x, n)
 
 
 def nearest_levels(out, pixels, Py_ssize_t n, double scale, double precision):

@@ -13,11 +13,14 @@ cdef double ZEROS[CHUNK]
 
 
 cdef struct Samples:
-    double storage[(MAX_POINTS + 1) * CHUNK]
+    double storage[(MAX_POINTS + 5) * CHUNK]  # for the rows below, each `aligned`
     double* stored[MAX_POINTS]
-    const double* rows[MAX_POINTS]
+    const double* rows[MAX_POINTS]  # stored, or the image's own pixels
     # The largest negative magnitude that went into a pixel's samples: see `slack_at`.
-    double depth[CHUNK]
+    double* depth
+    double* patterns  # for `reaching`
+    double* first_spare
+    double* second_spare
 
 
 @cython.final
@@ -55,7 +58,7 @@ cdef void sample(
             out.rows[p] = out.stored[p]
             interpolate(out.stored[p], ring, at, width, p, n)
     if negative:
-        memset(out.depth, 0, sizeof(out.depth))
+        memset(out.depth, 0, CHUNK * sizeof(double))
         for p in range(ring.points):
             for t in range(ring.taps[p]):
                 pixels = ring.pixels(at, width, p, t)
@@ -125,11 +128,16 @@ cdef void ring_mean(double* mean, const Samples* samples, int points, Py_ssize_t
 
 cdef Samples* new_samples(int count) except NULL:
     cdef Samples* samples = <Samples*>malloc(count * sizeof(Samples))
+    cdef Samples* own
+    cdef double* row
     cdef int which, p
     if samples == NULL:
         raise MemoryError
     for which in range(count):
-        memset(samples[which].depth, 0, sizeof(samples.depth))
+        own = samples + which
+        row = <double*>aligned(own.storage)
+        own.depth, own.patterns, own.first_spare, own.second_spare = row, row + CHUNK, row + 2 * CHUNK, row + 3 * CHUNK
+        memset(own.depth, 0, CHUNK * sizeof(double))
         for p in range(MAX_POINTS):
-            samples[which].stored[p] = <double*>aligned(samples[which].storage + p * CHUNK)
+            own.stored[p] = row + (4 + p) * CHUNK
     return samples

@@ -32,27 +32,25 @@ cdef inline void unit_diagonals(
         pattern.store(bits + i)
 
 
-cdef inline Vector[lane_t] checked(
-    Vector[lane_t] pattern, int p, Vector[lane_t] value, Vector[lane_t] centre, bint by_size, lane_t least
-) noexcept nogil:
-    """Clear bit p where the sample is below the centre; or, by size, less than `least` from it."""
-    if by_size:
-        return add_where(absolute(value - centre) < least, pattern, Vector[lane_t](-(1 << p)))
-    return add_where(value < centre, pattern, Vector[lane_t](-(1 << p)))
-
-
 cdef inline void byte_diagonals(
     uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring, bint by_size,
     int32_t least,
 ) noexcept nogil:
-    cdef Vector[int32_t] centre, pattern
+    """Set the bits of the samples that reach the centre; or, by size, that are at least `least` from it.
+
+    The differences are under 2^25, so each of their top seven bits is the sign, and the pattern is gathered there.
+    """
+    cdef Vector[int32_t] start, difference, pattern
     cdef Py_ssize_t i
     cdef int p
     for i in Vector[int32_t].steps(n):
-        centre, pattern = Vector[int32_t].load(c + i) * <int32_t>ring.scale, Vector[int32_t](DIAGONAL_BITS)
+        start, pattern = Vector[int32_t].load(c + i) * <int32_t>-ring.scale, Vector[int32_t](<uint32_t>DIAGONAL_BITS << 24)
         for p in range(1, 8, 2):
-            pattern = checked[int32_t](pattern, p, light_diagonal(x + i, width, ring, p), centre, by_size, least)
-        pattern.store(bits + i)
+            difference = add_light_diagonal(start, x + i, width, ring, p)
+            if by_size:
+                difference = absolute(difference) - least
+            pattern = pattern ^ (difference & <int32_t>(<uint32_t>1 << (24 + p)))
+        (pattern >> 24).store(bits + i)
 
 
 cdef inline void short_diagonals(
@@ -61,14 +59,18 @@ cdef inline void short_diagonals(
 ) noexcept nogil:
     cdef double room[COLUMNS_ROOM]
     cdef double* columns = <double*>aligned(room)
-    cdef Doubles centre, pattern
+    cdef Doubles centre, value, pattern
     cdef Py_ssize_t i
     cdef int p
     weigh_columns[double, uint16_t](columns, x, width, n, ring)
     for i in Doubles.steps(n):
         centre, pattern = Doubles.load(c + i) * <double>ring.scale, Doubles(DIAGONAL_BITS)
         for p in range(1, 8, 2):
-            pattern = checked[double](pattern, p, heavy_diagonal(columns + i, ring.k, p), centre, by_size, least)
+            value = heavy_diagonal(columns + i, ring.k, p)
+            if by_size:
+                pattern = add_where(absolute(value - centre) < least, pattern, Doubles(-(1 << p)))
+            else:
+                pattern = add_where(value < centre, pattern, Doubles(-(1 << p)))
         pattern.store(bits + i)
 
 

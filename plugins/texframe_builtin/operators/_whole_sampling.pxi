@@ -35,14 +35,15 @@ cdef inline Py_ssize_t across_of(int p) noexcept nogil:
     return -1 if 2 < p < 6 else 1
 
 
-cdef inline Vector[int32_t] light_diagonal(const uint8_t* x, Py_ssize_t width, WholeRing ring, int p) noexcept nogil:
-    """Sample p of 1, 3, 5 and 7, as two pairs of neighbours. The weights must fit 16 bits."""
+cdef inline Vector[int32_t] add_light_diagonal(
+    Vector[int32_t] total, const uint8_t* x, Py_ssize_t width, WholeRing ring, int p
+) noexcept nogil:
+    """Add sample p of 1, 3, 5 and 7, as two pairs of neighbours. The weights must fit 16 bits."""
     cdef Py_ssize_t down = down_of(width, p)
-    cdef Vector[int32_t] zero = Vector[int32_t](0)
     x += ring.k * (down + across_of(p))
     if across_of(p) > 0:
-        return add_pairs(add_pairs(zero, x, ring.near, ring.side), x + down, ring.side, ring.far)
-    return add_pairs(add_pairs(zero, x - 1, ring.side, ring.near), x + down - 1, ring.far, ring.side)
+        return add_pairs(add_pairs(total, x, ring.near, ring.side), x + down, ring.side, ring.far)
+    return add_pairs(add_pairs(total, x - 1, ring.side, ring.near), x + down - 1, ring.far, ring.side)
 
 
 # With heavier weights, the diagonals share their products. The two above the centre lie between the same two rows, and

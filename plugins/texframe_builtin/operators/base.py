@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,7 +36,7 @@ class RingOperator(PatternOperator):
 
     @property
     def scales(self) -> Sequence[float]:
-        return (self.radii,) if isinstance(self.radii, Real) else self.radii  # type: ignore[return-value]
+        return self.radii if hasattr(self.radii, "__len__") else (self.radii,)  # type: ignore[return-value]
 
     @property
     def margin(self) -> int:

@@ -10,11 +10,11 @@ import numpy as np
 
 from texframe import ImageError
 from texframe.limits import code_shape
-from texframe_builtin.operators.compiled import flattened, kernel, new_array, with_room
+from texframe_builtin.operators.compiled import kernel, new_array, with_room
 from texframe_builtin.operators.mappings import Mapping
 from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
 from texframe_builtin.operators.rings import Ring
-from texframe_builtin.operators.whole_rings import WholeRings
+from texframe_builtin.operators.whole_rings import BYTES, SHORTS, WholeRings
 
 DOUBLES = np.dtype(np.float64)
 
@@ -70,10 +70,13 @@ class Canvas:
 
     def flat(self, stack: np.ndarray, dtype: np.dtype = DOUBLES) -> np.ndarray:
         """For a kernel. Narrow signed pixels are raised to fit an unsigned type, which changes no difference."""
-        origin = (
-            stack.dtype.type(np.iinfo(stack.dtype).min) if (stack.dtype.kind, dtype.kind) == ("i", "u") else self.origin
-        )
-        return flattened(above(stack, origin), dtype) if origin else with_room(stack, dtype)
+        if stack.dtype in (BYTES, SHORTS) and dtype == DOUBLES:
+            wide = new_array(stack.size, DOUBLES)
+            kernel.widen(wide, with_room(stack, stack.dtype), stack.size)
+            return wide
+        is_raised = stack.dtype.kind == "i" and dtype.kind == "u"
+        origin = stack.dtype.type(np.iinfo(stack.dtype).min) if is_raised else self.origin
+        return with_room(above(stack, origin) if origin else stack, dtype)
 
     def planes(self, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         """The image and the centre, `flat`."""
@@ -121,7 +124,7 @@ class Canvas:
         They are taken about the least pixel and returned as fractions, so that a large offset cancels nothing.
         """
         inner = stack[:, self.margin : -self.margin, self.margin : -self.margin]
-        if stack.dtype in (np.uint8, np.uint16):
+        if stack.dtype in (BYTES, SHORTS):
             flat = self.planes(stack.dtype)[1] if stack is self.centre else self.flat(stack, stack.dtype)
             sums = np.zeros((self.count, 2), np.int64)
             kernel.power_sums(self.frame, flat, self.weights(counted), squares, sums)
