@@ -1,5 +1,7 @@
 """Rescaled and turned copies against Pillow, pixel for pixel."""
 
+import platform
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,6 +9,7 @@ from PIL import Image
 from texframe.data.samples import Sample
 from texframe.features.copies import Copy
 
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")  # elsewhere, Pillow is built with fused multiply-adds
 COPIES = [Copy(scale) for scale in (0.1, 0.5, 0.75, 1.004, 1.33, 4)] + [Copy(1, turn) for turn in (22.5, -45, 90, 180)]
 SHAPES = [(83, 131), (128, 128), (260, 257), (301, 80), (5, 3)]
 DEPTHS = {
@@ -49,7 +52,10 @@ def test_a_copy_has_pillows_pixels(copy, depth):
         for mask in (None, rng.random(shape) < 0.9):
             moved = copy.of(Sample([plane], mask)).planes[0]
             assert moved.dtype == plane.dtype
-            np.testing.assert_array_equal(moved, by_pillow(copy, plane, mask))
+            if depth == "floats" and not IS_X86:  # a fused rounding in Pillow shows among so many levels
+                np.testing.assert_allclose(moved, by_pillow(copy, plane, mask), atol=1.01 * np.ptp(plane) / 2**22)
+            else:
+                np.testing.assert_array_equal(moved, by_pillow(copy, plane, mask))
 
 
 def test_bands_share_their_levels():
