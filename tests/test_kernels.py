@@ -82,15 +82,17 @@ def test_every_slope_at_radius_one():
 
 
 @pytest.mark.parametrize("itemsize", [1, 2])
-@pytest.mark.parametrize("radius", range(1, 13))
-def test_whole_weights_keep_their_promise(radius, itemsize):
-    ring = whole_rings.against_centre(radius, itemsize).weights[0]
+@pytest.mark.parametrize("radius", range(1, 33))
+@pytest.mark.parametrize("by_size", [False, True])
+def test_whole_weights_keep_their_promise(radius, itemsize, by_size):
+    ring = whole_rings.against_centre(radius, itemsize, by_size).weights[0]
     k, q = ring["k"], ring["q"]
-    p, steepest = ring["side"] + ring["far"] + 2 * k * q, (256**itemsize - 1) * (4 * k + 2)
-    error = Fraction(1, 2 * steepest)
-    assert ring["near"] + 2 * ring["side"] + ring["far"] == ring["scale"] == 2 * q > 4 * steepest
+    p, steepest = ring["side"] + ring["far"] + 2 * k * q, (256**itemsize - 1) * (4 * k + 2) * (1 + by_size)
+    error = Fraction(1, steepest)
+    assert ring["near"] + 2 * ring["side"] + ring["far"] == ring["scale"] == 2 * q > 2 * steepest
     assert (p - error) ** 2 < 2 * (radius * q) ** 2 < (p + error) ** 2
     assert p * ring["inverse"] % q == 1
+    assert q * ring["inverse"] < 2**63
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
@@ -173,3 +175,10 @@ def test_a_stack_under_one_mask_is_coded_as_its_images_are_alone(spec, dtype):
         alone = operator.dense_map([texframe.Sample([image], mask)])
         for ours, theirs in zip(together.maps, alone.codes(alone.whole, alone.means()), strict=True):
             np.testing.assert_array_equal(ours[at][together.counted], theirs[together.counted])
+
+
+def test_the_largest_sums_do_not_overflow():
+    image = np.full((300, 300), 65535, np.uint16)
+    assert create("var:radii=1").sums(image, None) == [298**2 * 65535, 298**2 * 65535**2]
+    brightness, distances = create("clbp:radii=1").sums(image, None, centre=image * np.uint16(0))
+    assert (brightness, distances) == (0, 298**2 * 65535)

@@ -26,7 +26,7 @@ ctypedef fused count_t:
     double
 
 cdef enum:
-    # A map is counted in blocks, each copied to where whole vectors can be read. It is under 256 of the narrowest.
+    # A map is counted in blocks, each copied to where whole vectors can be read. A byte can count its vectors.
     BLOCK = 3968
     # Neighbours often share a bin, and each increment would wait for the last; so they go to four tables in turn.
     TABLES = 4
@@ -118,18 +118,25 @@ cdef void empty_pairs(Tally tally) noexcept nogil:
         tally.counts[code] += columns[code]
 
 
-cdef inline void compare_with_bins(Tally tally, uint8_t* block, Py_ssize_t n) noexcept nogil:
-    cdef Bytes codes, evens, odds, one = Bytes(1)
-    cdef Py_ssize_t i
-    cdef uint32_t bin
+cdef inline void compare_with_bins(Tally tally, uint8_t* block, Py_ssize_t n, uint32_t last) noexcept nogil:
+    """Three bins at a time. Bin `last` gets whatever is left, so riu2's ten take three rounds."""
+    cdef Bytes codes, one = Bytes(1)
+    cdef Bytes hits[3]
+    cdef Py_ssize_t i, found, rest = n
+    cdef uint32_t bin, which
     Bytes(255).store(block + n)
-    for bin in range(0, tally.bins, 2):
-        evens = odds = Bytes(0)
+    for bin in range(0, last, 3):
+        for which in range(3):
+            hits[which] = Bytes(0)
         for i in Bytes.steps(n):
             codes = Bytes.load(block + i)
-            evens, odds = add_where(codes == Bytes(bin), evens, one), add_where(codes == Bytes(bin + 1), odds, one)
-        tally.counts[bin] += sum_of(partial_sums(evens))
-        tally.counts[bin + 1] += sum_of(partial_sums(odds))
+            for which in range(3):
+                hits[which] = add_where(codes == Bytes(bin + which), hits[which], one)
+        for which in range(min(3, last - bin)):
+            found = sum_of(partial_sums(hits[which]))
+            tally.counts[bin + which] += found
+            rest -= found
+    tally.counts[last] += rest
 
 
 cdef inline void count_bytes(Tally tally, uint8_t* block, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
@@ -139,7 +146,7 @@ cdef inline void count_bytes(Tally tally, uint8_t* block, const uint8_t* counted
         for i in Bytes.steps(n):
             where(Bytes.load(counted + i) == Bytes(0), Bytes(tally.size), Bytes.load(block + i)).store(block + i)
     if tally.bins <= MAX_COMPARED_BINS:
-        compare_with_bins(tally, block, n)
+        compare_with_bins(tally, block, n, tally.size if counted else tally.size - 1)
     elif tally.pairs:
         increment_pairs(tally, block, n)
     else:

@@ -83,7 +83,9 @@ def translate(out, plane, table):
             if rows.itemsize == 1:
                 look_up[uint8_t](<uint8_t*>target + y * width, <uint8_t*>row_at(rows, 0, y), <uint8_t*>entries, width)
             else:
-                look_up[uint16_t](<uint16_t*>target + y * width, <uint16_t*>row_at(rows, 0, y), <uint16_t*>entries, width)
+                look_up[uint16_t](
+                    <uint16_t*>target + y * width, <uint16_t*>row_at(rows, 0, y), <uint16_t*>entries, width
+                )
 
 
 cdef inline Doubles nearest_level(Doubles value, Levels levels) noexcept nogil:
@@ -99,7 +101,7 @@ cdef inline double sinc(double x) noexcept nogil:
 
 
 def lanczos_weights(weights, centres, firsts, ends, double stretch):
-    """Row i gets the weights of the pixels from firsts[i] up to ends[i] for a sample at centres[i]. They add up to 1."""
+    """Row i gets the weights of the pixels from firsts[i] up to ends[i] for a sample at centres[i], with sum 1."""
     cdef Rows rows = rows_of(weights)
     cdef const double* centre = <double*>items_of(centres, rows.height, 8)
     cdef const int32_t* first = <int32_t*>items_of(firsts, rows.height, 4)
@@ -133,7 +135,9 @@ cdef struct Scratch:
     Py_ssize_t stride
 
 
-cdef void rescale_band(Scratch scratch, pixel_t* pixels, Rows plane, Py_ssize_t top, Taps across, double low) noexcept nogil:
+cdef void rescale_band(
+    Scratch scratch, pixel_t* pixels, Rows plane, Py_ssize_t top, Taps across, double low
+) noexcept nogil:
     """Give a vector's worth of rows their new width."""
     cdef Py_ssize_t x, tap, lane, band = Doubles.size()
     cdef const pixel_t* sources[VECTOR_BYTES]
@@ -158,7 +162,9 @@ cdef void rescale_band(Scratch scratch, pixel_t* pixels, Rows plane, Py_ssize_t 
             targets[lane][x] = scratch.rescaled[x * band + lane]
 
 
-cdef void rescale_plane(pixel_t* out, Rows plane, Taps across, Taps down, Levels levels, Scratch scratch) noexcept nogil:
+cdef void rescale_plane(
+    pixel_t* out, Rows plane, Taps across, Taps down, Levels levels, Scratch scratch
+) noexcept nogil:
     cdef Py_ssize_t y, x, tap, part, ready = 0, band = Doubles.size()
     cdef const float* row
     cdef Doubles totals[4]  # which do not wait for each other

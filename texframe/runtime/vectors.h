@@ -37,6 +37,10 @@
 #include <arm_neon.h>
 #endif
 
+#if defined(X86) || (defined(NEON) && defined(__AARCH64EL__))
+#define LOW_BYTE_FIRST
+#endif
+
 // LANEWISE sets `result.v` to an expression that names its operands as LANE(a), in either form.
 #if defined(TEXFRAME_PLAIN_LOOPS)
 #define VECTOR_INLINE inline
@@ -127,7 +131,6 @@ template <class Part> VECTOR_INLINE Part low_part(__m128i whole) {
     }
 #if VECTOR_BYTES == 64
 using Register = __m512i;
-CONVERSION(int16_t, uint8_t, int16_t, _mm512_cvtepu8_epi16(same_bits<__m256i>(from)))
 CONVERSION(int32_t, uint8_t, int32_t, _mm512_cvtepu8_epi32(in_register(from)))
 CONVERSION(int32_t, uint8_t, double, _mm256_cvtepu8_epi32(in_register(from)))
 CONVERSION(int32_t, uint16_t, double, _mm256_cvtepu16_epi32(in_register(from)))
@@ -138,11 +141,12 @@ CONVERSION(uint8_t, int32_t, int32_t, _mm512_cvtepi32_epi8(same_bits<Register>(f
 CONVERSION(uint8_t, uint64_t, double, low_part<uint64_t>(_mm512_cvtepi64_epi8(same_bits<Register>(from))))
 #elif VECTOR_BYTES == 32
 using Register = __m256i;
+// Each argument lists four places in a half of the register, lowest byte first; 0xFF picks nothing. The lower half
+// fills the first four bytes by `lower`; the upper half adds to them by `upper`, and fills the next four by `beside`.
 VECTOR_INLINE __m128i picked_bytes(Register from, int32_t lower, int32_t upper, int32_t beside) {
     from = _mm256_shuffle_epi8(from, _mm256_setr_epi32(lower, -1, -1, -1, upper, beside, -1, -1));
     return _mm_or_si128(_mm256_castsi256_si128(from), _mm256_extracti128_si256(from, 1));
 }
-CONVERSION(int16_t, uint8_t, int16_t, _mm256_cvtepu8_epi16(in_register(from)))
 CONVERSION(int32_t, uint8_t, int32_t, _mm256_cvtepu8_epi32(in_register(from)))
 CONVERSION(int32_t, uint8_t, double, _mm_cvtepu8_epi32(in_register(from)))
 CONVERSION(int32_t, uint16_t, double, _mm_cvtepu16_epi32(in_register(from)))
@@ -157,7 +161,6 @@ CONVERSION(uint8_t, uint64_t, double,
 using Register = __m128i;
 VECTOR_INLINE __m128i bytes_to_shorts(__m128i from) { return _mm_unpacklo_epi8(from, _mm_setzero_si128()); }
 VECTOR_INLINE __m128i shorts_to_ints(__m128i from) { return _mm_unpacklo_epi16(from, _mm_setzero_si128()); }
-CONVERSION(int16_t, uint8_t, int16_t, bytes_to_shorts(in_register(from)))
 CONVERSION(int32_t, uint8_t, int32_t, shorts_to_ints(bytes_to_shorts(in_register(from))))
 CONVERSION(double, uint8_t, double, _mm_cvtepi32_pd(shorts_to_ints(bytes_to_shorts(in_register(from)))))
 CONVERSION(double, uint16_t, double, _mm_cvtepi32_pd(shorts_to_ints(in_register(from))))
@@ -278,12 +281,35 @@ template <class T> VECTOR_INLINE Vector<T> count_ones(Vector<T> a) {
     return a;
 }
 
+// Lane i is bytes[2·i]. Reads VECTOR_BYTES bytes.
+VECTOR_INLINE Vector<int16_t> every_other(const uint8_t* bytes) {
+#if defined(LOW_BYTE_FIRST)
+    return same_bits<Vector<int16_t>>(Vector<uint8_t>::load(bytes)) & 0xFF;
+#else
+    Vector<int16_t> result = 0;
+    for (int lane = 0; lane < result.size(); lane++) result.v[lane] = bytes[2 * lane];
+    return result;
+#endif
+}
+
+// The way back: evens[0], odds[0], evens[1] and so on, each from 0 to 255.
+VECTOR_INLINE Vector<uint8_t> interleaved(Vector<int16_t> evens, Vector<int16_t> odds) {
+#if defined(LOW_BYTE_FIRST)
+    return same_bits<Vector<uint8_t>>(evens | odds << 8);
+#else
+    Vector<uint8_t> result = 0;
+    for (int lane = 0; lane < result.size(); lane++) result.v[lane] = (lane % 2 ? odds : evens).v[lane / 2];
+    return result;
+#endif
+}
+
 // Lane i is pixels[4·i], of an unsigned type. Reads up to three pixels after the last of them.
 template <class Pixel> VECTOR_INLINE Vector<double> every_fourth(const Pixel* pixels) {
-#if defined(X86) || (defined(NEON) && defined(__AARCH64EL__))
+#if defined(LOW_BYTE_FIRST)
     if constexpr (sizeof(Pixel) <= 2) {  // four pixels are one wider number, and the first is its low bits
-        const auto first = Vector<uint64_t>::load(reinterpret_cast<const Unsigned<4 * sizeof(Pixel)>*>(pixels)) & Pixel(-1);
-        return same_bits<Vector<double>>(first | same_bits<uint64_t>(0x1p52)) - 0x1p52;
+        const auto fours = reinterpret_cast<const Unsigned<4 * sizeof(Pixel)>*>(pixels);
+        const auto first = Vector<uint64_t>::load(fours) & Pixel(-1);
+        return same_bits<Vector<double>>(first | same_bits<uint64_t>(0x1p52)) - 0x1p52;  // the bits of 2^52 + first
     }
 #endif
     Vector<double> result = 0;
@@ -361,12 +387,13 @@ inline void* aligned(void* address) { return static_cast<char*>(address) + (0 - 
 
 // ---- Across the lanes. These are slow, so they belong after a loop. ----
 
-// Doubles must be whole.
+// A sum of integers must fit their type, and doubles must be whole.
 template <class T> VECTOR_INLINE int64_t sum_of(Vector<T> a) {
-    int64_t total = 0;
+    using Total = std::conditional_t<std::is_same_v<T, double>, int64_t, T>;
+    Total total = 0;
     T items[lanes<T>()];
     a.store(items);
-    for (T item : items) total += static_cast<int64_t>(item);
+    for (T item : items) total += static_cast<Total>(item);
     return total;
 }
 

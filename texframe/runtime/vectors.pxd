@@ -64,6 +64,8 @@ cdef extern from "texframe/runtime/vectors.h" nogil:
     Vector[double] rounded(Vector[double] a)
     Vector[T] count_ones[T](Vector[T] a)
 
+    Vector[int16_t] every_other(const uint8_t* bytes)
+    Vector[uint8_t] interleaved(Vector[int16_t] evens, Vector[int16_t] odds)
     Vector[double] every_fourth(...)
     Vector[int16_t] high_product(Vector[int16_t] a, Vector[int16_t] b)
     Vector[uint32_t] partial_sums[T](Vector[T] a)

@@ -147,7 +147,9 @@ def joint_codes(Frame frame, codes, patterns):
             fold_digits(<uint32_t*>out, frame, digits, count)
 
 
-cdef void ternary_digits(code_t* codes, const bits_t* upper, const bits_t* lower, int points, Frame frame) noexcept nogil:
+cdef void ternary_digits(
+    code_t* codes, const bits_t* upper, const bits_t* lower, int points, Frame frame
+) noexcept nogil:
     cdef Vector[code_t] up, down, code, bit, one = Vector[code_t](1), zero = Vector[code_t](0)
     cdef Chunk chunk = BEFORE_FIRST
     cdef Py_ssize_t i

@@ -1,7 +1,7 @@
 # Passes over single pixels that NumPy would make without wide vectors, or in several steps.
 
 cdef enum:
-    SUM_CHUNK = 16384  # what a lane gathers from so many pixels fits 32 bits
+    SUM_CHUNK = 8192  # eight 16-bit values for each of so many pixels add up within 32 bits
 
 
 cdef int64_t sum_counted(const pixel_t* x, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
@@ -21,7 +21,9 @@ cdef int64_t sum_squares(const pixel_t* x, const uint8_t* counted, Py_ssize_t n)
     return sum_of(total)
 
 
-cdef void add_powers(int64_t* totals, const pixel_t* x, const uint8_t* counted, Frame frame, bint squares) noexcept nogil:
+cdef void add_powers(
+    int64_t* totals, const pixel_t* x, const uint8_t* counted, Frame frame, bint squares
+) noexcept nogil:
     cdef Chunk chunk = BEFORE_FIRST
     while advance(&chunk, frame, SUM_CHUNK):
         totals[2 * chunk.image] += sum_counted(x + chunk.at, counted + chunk.within, chunk.n)

@@ -9,27 +9,30 @@ cdef enum:
     ROOT_2_LESS_1 = 27146  # over 2^16. Its product with any slope up to 510 has the true floor.
 
 
-cdef inline void unit_diagonals(
-    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n
-) noexcept nogil:
-    """The signs on a circle of radius 1, for which 16 bits are enough.
+cdef inline Shorts unit_signs(const uint8_t* x, const uint8_t* c, Py_ssize_t width) noexcept nogil:
+    """The diagonals' signs for every other pixel, on a circle of radius 1, for which 16 bits are enough.
 
     Twice a sample is near + far + (√2 − 1)·(sides − 2·near). All else is whole, so the product's floor decides alike.
     """
-    cdef Shorts near, level, slope, pattern
-    cdef Py_ssize_t i, down, across
+    cdef Shorts near = every_other(x), level = near, pattern = Shorts(DIAGONAL_BITS), slope, value
+    cdef Py_ssize_t down, across
     cdef int p
-    for i in Shorts.steps(n):
-        near, level, pattern = Shorts.load(x + i), Shorts.load(c + i), Shorts(DIAGONAL_BITS)
-        level = level + level - near
-        for p in range(1, 8, 2):
-            down, across = down_of(width, p), across_of(p)
-            slope = (Shorts.load(x + i + down) - (near + near)) + Shorts.load(x + i + across)
-            pattern = add_where(
-                Shorts.load(x + i + down + across) + high_product(slope, Shorts(ROOT_2_LESS_1)) < level,
-                pattern, Shorts(-(1 << p)),
-            )
-        pattern.store(bits + i)
+    if c != x:
+        level = every_other(c) + every_other(c) - near
+    for p in range(1, 8, 2):
+        down, across = down_of(width, p), across_of(p)
+        slope = (every_other(x + down) - (near + near)) + every_other(x + across)
+        value = every_other(x + down + across) + high_product(slope, Shorts(ROOT_2_LESS_1))
+        pattern = add_where(value < level, pattern, Shorts(-(1 << p)))
+    return pattern
+
+
+cdef inline void unit_diagonals(
+    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in Vector[uint8_t].steps(n):
+        interleaved(unit_signs(x + i, c + i, width), unit_signs(x + i + 1, c + i + 1, width)).store(bits + i)
 
 
 cdef inline void byte_diagonals(
@@ -44,7 +47,8 @@ cdef inline void byte_diagonals(
     cdef Py_ssize_t i
     cdef int p
     for i in Vector[int32_t].steps(n):
-        start, pattern = Vector[int32_t].load(c + i) * <int32_t>-ring.scale, Vector[int32_t](<uint32_t>DIAGONAL_BITS << 24)
+        start = Vector[int32_t].load(c + i) * <int32_t>-ring.scale
+        pattern = Vector[int32_t](<uint32_t>DIAGONAL_BITS << 24)
         for p in range(1, 8, 2):
             difference = add_light_diagonal(start, x + i, width, ring, p)
             if by_size:
@@ -158,7 +162,9 @@ def whole_sizes(Frame frame, WholeRing ring, image, centre, thresholds, out):
             size_patterns[uint16_t](bits, <uint16_t*>x, <uint16_t*>c, frame, ring, each)
 
 
-cdef inline Vector[uint32_t] flipped_sums(const pixel_t* x, Vector[pixel_t] flip, Vector[pixel_t] counts) noexcept nogil:
+cdef inline Vector[uint32_t] flipped_sums(
+    const pixel_t* x, Vector[pixel_t] flip, Vector[pixel_t] counts
+) noexcept nogil:
     return partial_sums((Vector[pixel_t].load(x) ^ flip) & counts)
 
 
@@ -166,7 +172,7 @@ cdef void add_differences(
     int64_t* totals, const pixel_t* x, const pixel_t* c, const uint8_t* signs, const uint8_t* counted, Frame frame,
     WholeRing ring,
 ) noexcept nogil:
-    """Flipping every bit turns x into 255 − x, for bytes. So flipping a pixel and its centre negates their difference."""
+    """Flipping a byte's bits turns x into 255 − x. So flipping a pixel and its centre negates their difference."""
     cdef Vector[uint32_t] axes, nears, sides, fars, centres
     cdef Vector[pixel_t] counts, pattern, flip, pixel, zero = Vector[pixel_t](0), ones = Vector[pixel_t](<pixel_t>-1)
     cdef Chunk chunk = BEFORE_FIRST
@@ -184,7 +190,8 @@ cdef void add_differences(
                 axes += partial_sums(gap(pixel, Vector[pixel_t].load(c + at)) & counts)
             for p in range(1, 8, 2):
                 down, across = down_of(frame.width, p), across_of(p)
-                near, flip = x + at + ring.k * (down + across), where(pattern & Vector[pixel_t](1 << p) == zero, ones, zero)
+                near = x + at + ring.k * (down + across)
+                flip = where(pattern & Vector[pixel_t](1 << p) == zero, ones, zero)
                 nears += flipped_sums(near, flip, counts)
                 sides += flipped_sums(near + down, flip, counts) + flipped_sums(near + across, flip, counts)
                 fars += flipped_sums(near + down + across, flip, counts)

@@ -55,7 +55,9 @@ cdef enum:
     COLUMNS_ROOM = 4 * COLUMNS_ROW + VECTOR_BYTES
 
 
-cdef void weigh_columns(lane_t* columns, const pixel_t* x, Py_ssize_t width, Py_ssize_t n, WholeRing ring) noexcept nogil:
+cdef void weigh_columns(
+    lane_t* columns, const pixel_t* x, Py_ssize_t width, Py_ssize_t n, WholeRing ring
+) noexcept nogil:
     """Fill four rows, for the columns from k + 1 before a chunk to k + 1 after it."""
     cdef lane_t near = ring.near, side = ring.side, far = ring.far
     cdef Vector[lane_t] inner, outer

@@ -64,9 +64,9 @@ class Canvas:
         """Whether the pixels are integers of 8 or 16 bits."""
         return self.image.dtype.kind != "f" and self.image.itemsize <= 2
 
-    def whole(self, ring: Ring) -> WholeRings | None:
+    def whole(self, ring: Ring, *, by_size: bool = False) -> WholeRings | None:
         """The ring's whole-number weights, if these pixels can use any."""
-        return ring.whole(self.image.itemsize) if self.is_narrow else None
+        return ring.whole(self.image.itemsize, by_size) if self.is_narrow else None
 
     def flat(self, stack: np.ndarray, dtype: np.dtype = DOUBLES) -> np.ndarray:
         """For a kernel. Narrow signed pixels are raised to fit an unsigned type, which changes no difference."""

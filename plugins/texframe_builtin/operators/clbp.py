@@ -93,7 +93,7 @@ def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndar
 
 def _signs_and_large(canvas: Canvas, ring: Ring, thresholds: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     bits = canvas.new_bits(ring)
-    if whole := canvas.whole(ring):
+    if whole := canvas.whole(ring, by_size=True):
         kernel.whole_sizes(canvas.frame, whole.weights[0], *canvas.planes(whole.dtype), lenient(thresholds), bits)
         return canvas.kept_signs.pop(ring) if ring in canvas.kept_signs else canvas.signs(ring), bits
     return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))

@@ -20,11 +20,13 @@ class Ring(NamedTuple):
     whole_radius: int = 0  # if it has one, and eight points
     is_square: bool = False
 
-    def whole(self, itemsize: int) -> WholeRings | None:
+    def whole(self, itemsize: int, by_size: bool) -> WholeRings | None:
         """Its weights for integer pixels of so many bytes, if it can be sampled in whole numbers."""
         if not self.whole_radius or itemsize > 2:
             return None
-        return (of_square if self.is_square else against_centre)(self.whole_radius, itemsize)
+        if self.is_square:
+            return of_square(self.whole_radius, itemsize)
+        return against_centre(self.whole_radius, itemsize, by_size)
 
 
 @lru_cache(256)

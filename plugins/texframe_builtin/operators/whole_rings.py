@@ -10,8 +10,8 @@ integer weights. It is off by slope·(p − q·R√2). The fraction is chosen so
 that pixels can produce, and so that q exceeds that slope. A difference of such sums then has the true sign, and is
 zero only at a true tie.
 
-For example, at R = 1 the slopes of bytes reach 510. With 1393/985 for √2, the weights are 169, 408, 408 and 985 over
-1970, and a sum is off by at most 510 × 0.00036 = 0.18.
+For example, at R = 1 the slopes of bytes reach 510. With 816/577 for √2, the weights are 99, 239, 239 and 577 over
+1154, and a sum is off by at most 510 × 0.0012 = 0.63.
 """
 
 import math
@@ -38,12 +38,12 @@ class WholeRings(NamedTuple):
 
 
 @lru_cache(256)
-def against_centre(radius: int, itemsize: int) -> WholeRings | None:
-    """For comparing samples with the centre, and their distances from it with a threshold. None if nothing fits."""
+def against_centre(radius: int, itemsize: int, by_size: bool = False) -> WholeRings | None:
+    """For comparing samples with the centre; or, by size, their distances with a threshold. None if nothing fits."""
     for dtype in _types_for(itemsize, [radius]):
         top = np.iinfo(dtype).max
         # Two distances are told apart by the difference of two slopes.
-        ring = _weights(radius, *_fraction(radius, 2 * _steepest(radius, top)))
+        ring = _weights(radius, *_fraction(radius, (2 if by_size else 1) * _steepest(radius, top)))
         is_light = dtype == SHORTS or max(ring["near"], ring["side"], ring["far"]) < 2**15
         if is_light and top * ring["scale"] <= MAX_SUMS[dtype]:
             return WholeRings(dtype, [ring])
