@@ -9,7 +9,7 @@ from importlib import import_module
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 MODULES = {
-    "operators": ["headline", "settings", "shapes", "splitters", "threads"],
+    "operators": ["headline", "settings", "shapes", "splitters", "threads", "builds"],
     "learners": ["selectors", "classifiers", "many_parts"],
     "commands": ["files", "commands", "paper", "huge_image", "huge_colour_image", "many_images", "many_files"],
     "duplicates": ["duplicates"],

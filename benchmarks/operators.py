@@ -1,19 +1,34 @@
 """Describing images in memory. Times are for one image, through ``texframe.extract``."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import warnings
+from pathlib import Path
 
 import cv2
 import numpy as np
 from fastlbp.lbp import uniform_lbp_uint8
+from PIL import Image
 from skimage.feature import local_binary_pattern
 
 import texframe
 from benchmarks.harness import costs, faster, race, textures
 from tests import reference
 from texframe.features.counting import count_codes
+from texframe.runtime.kernels import available_builds
 
 METHODS = {"raw": "default", "ri": "ror", "u2": "nri_uniform", "riu2": "uniform"}
 PIXELS = 20_000_000
+DEFAULT_FEATURES = "mdlbp:radii=1,3+clbp+mrelbp"
+# Pythons of other installs to race against: of the commit 5a82567, and of this one built with clang.
+RELEASED, CLANG = os.environ.get("TEXFRAME_RELEASED_PYTHON"), os.environ.get("TEXFRAME_CLANG_PYTHON")
+TIMED = """
+import glob, sys, timeit, numpy, texframe
+images = sorted(glob.glob("*.jpg")) or list(numpy.load("images.npy"))
+print(min(timeit.repeat(sys.argv[1], number=1, repeat=int(sys.argv[2]), globals=globals())) / len(images))
+"""
 
 
 def scikit_image(points=8, radii=(1,), mapping="riu2", joint=False, mask=None):
@@ -51,7 +66,7 @@ def sized(height, width=None, **options):
 
 
 def headline():
-    for side, target in ((576, 100), (128, 70)):
+    for side, target in ((576, 200), (128, 70)):
         images = sized(side)
         yield versus(f"{side}×{side}", images, "lbp", scikit_image(), target)
         yield versus(f"{side}×{side}", images, "mdlbp", scikit_image(8, (1, 3, 5), joint=True), target)
@@ -62,7 +77,7 @@ def headline():
     )
     yield versus("576×576", images, "mrlbp", scikit_image(8, (1, 2), "raw"), 20)
     yield versus("576×576", images, "ltp", numpy(reference.ltp))
-    yield versus("576×576", images, "clbp", numpy(reference.clbp), 30)
+    yield versus("576×576", images, "clbp", numpy(reference.clbp), 35)
     yield versus("576×576", images[:4], "mrelbp", numpy(reference.mrelbp), 30)
     yield versus(
         "576×576",
@@ -138,4 +153,49 @@ def threads():
     ):
         for spec in ("lbp", "mdlbp", "clbp"):
             two, one = race(*(lambda n=n: texframe.extract(images, spec, n_jobs=n) for n in (2, 1)), rounds=12)
-            yield faster(f"`{spec}` on two cores, {work}", two, "one core", one, 1.7)
+            yield faster(f"`{spec}` on two cores, {work}", two, "one core", one, 1.8)
+
+
+def in_process(folder, statement, python=sys.executable, build="", repeat=5):
+    """The best time for one of the folder's images, in a process of its own, since each loads one build."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    command = [python, "-c", TIMED, statement, str(repeat)]
+    return float(subprocess.check_output(command, cwd=folder, env=environment | {"TEXFRAME_KERNELS": build}))
+
+
+def extracting(spec):
+    return f"texframe.extract(images, {spec!r}, norm='none', n_jobs=1)"
+
+
+def race_installs(images, spec, *installs):
+    """Each install is a Python and a build."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "images.npy"), images)
+        return np.min([[in_process(folder, extracting(spec), *each) for each in installs] for _ in range(3)], axis=0)
+
+
+def builds():
+    images, ours, avx2 = sized(576), (sys.executable, ""), (sys.executable, "avx2")
+    has_avx2 = "avx2" in available_builds()
+    peers = {"lbp": scikit_image(), "mdlbp": scikit_image(8, (1, 3, 5), joint=True)}
+    for spec, (name, describe) in peers.items() if has_avx2 else ():
+        (forced,), (peer,) = race_installs(images, spec, avx2), race(lambda: describe(images[0]), rounds=7)
+        yield faster(f"`{spec}`, 576×576, AVX2 forced", forced, name, peer, 150)
+    for spec in ("lbp", "mdlbp", "ltp", "clbp", "mrelbp", "var") if CLANG else ():
+        clang, gcc = race_installs(images[:12], spec, (CLANG, ""), ours)
+        yield costs(f"`{spec}`, 576×576, built with clang", clang, "GCC", gcc, 1.2)
+    if not RELEASED:
+        return
+    noise = np.random.default_rng(0).integers(256, size=(6, 576, 576), dtype=np.uint16)
+    rows = [("576×576", images[:12], ours, 4), ("128×128", textures(240, 128), ours, 4)]
+    rows += [("576×576, AVX2 forced", images[:12], avx2, 3)] * has_avx2
+    for work, each, install, target in [*rows, ("576×576, 16-bit", images[:6] * np.uint16([256]) + noise, ours, 3)]:
+        now, then = race_installs(each, DEFAULT_FEATURES, install, (RELEASED, ""))
+        yield faster(f"The default recipe's features, {work}", now, "5a82567", then, target)
+    with tempfile.TemporaryDirectory() as folder:
+        for at in range(4):
+            bands = textures(3, 3000, 4000, grain=1 + at / 2)
+            Image.fromarray(np.dstack(bands) // 4 + bands[0][..., None] // 4 * 3).save(f"{folder}/{at}.jpg", quality=90)
+        training = "texframe.TextureClassifier(n_jobs=1).fit(images, [0, 1, 0, 1])"
+        now, then = (in_process(folder, training, python, repeat=2) for python in (sys.executable, RELEASED))
+    yield faster("Training the default, one core, a 12-megapixel colour JPEG file", now, "5a82567", then, 4)
