@@ -246,6 +246,15 @@ def test_a_lists_masks_are_no_unlisted_images(tmp_path):
     assert (len(dataset), len(dataset.files())) == (1, 4)
 
 
+def test_a_truth_column_names_the_masks_of_defects(tmp_path):
+    write(touch(tmp_path, "a.png", "b.png", "t/1.png") / "list.csv", "path,label,truth", "a.png,x,", "b.png,y,t/1.png")
+    dataset = load_dataset(tmp_path / "list.csv")
+    assert (dataset.truth, dataset.masks) == ([None, str(tmp_path / "t" / "1.png")], None)
+    assert dataset.subset([1]).tested_on(dataset).truth == [dataset.truth[1], *dataset.truth]
+    write(tmp_path / "list.csv", "path,label,truth", "a.png,x,1", "b.png,y,0")
+    assert load_dataset(tmp_path / "list.csv").truth is None
+
+
 def test_a_competitions_lists(tmp_path):
     touch(tmp_path, "train_images/1.jpg", "train_images/2.jpg", "test_images/1.jpg")
     write(tmp_path / "train.csv", "id,label", "1,x", "2,y")

@@ -87,6 +87,8 @@ class Dataset:
         windows on the painted pixels, and ``labels`` names their classes only if all regions are of one value.
     window : int, optional
         The side of those windows; by default an eighth of the first image's shorter side, from 48 to 96.
+    truth : list of paths, arrays or None, optional
+        The masks of the images' defects. They serve only to score a defect model.
     """
 
     images: Images
@@ -100,12 +102,14 @@ class Dataset:
     origin: Origin = field(default_factory=Origin)
     regions: Masks = field(default=None, kw_only=True)
     window: int | None = field(default=None, kw_only=True)
+    truth: Masks = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         self.images = as_sources(self.images)
         self.masks = None if self.masks is None else as_masks(self.masks, len(self))
         self.found_masks = None if self.found_masks is None else as_masks(self.found_masks, len(self))
         self.regions = None if self.regions is None else as_masks(self.regions, len(self))
+        self.truth = None if self.truth is None else as_masks(self.truth, len(self))
         self.labels = list(self.labels)
         self.groups = None if self.groups is None else list(self.groups)
         for what, values in (("labels", self.labels), ("groups", self.groups)):
@@ -130,6 +134,7 @@ class Dataset:
         """Every file that the dataset consists of: images, masks whether used or only found, and lists."""
         sources = [*self.images, *self.origin.files]
         sources += [*_each_mask(self.masks), *_each_mask(self.found_masks), *_each_mask(self.regions)]
+        sources += _each_mask(self.truth)
         return list(dict.fromkeys(os.fspath(source) for source in sources if is_path(source)))
 
     def summary(self) -> list[str]:
@@ -159,6 +164,7 @@ class Dataset:
         counts = {
             "used for {}": sum(used is not None for used, _ in pairs),
             "found for {}, not used": sum(used is None and found is not None for used, found in pairs),
+            "of defects for {}": sum(mask is not None for mask in as_masks(self.truth, len(self))),
         }
         return "; ".join(text.format(counted(count, "image")) for text, count in counts.items() if count)
 
@@ -209,7 +215,7 @@ class Dataset:
         }
         picked = {
             name: pick(getattr(self, name))
-            for name in ("images", "labels", "groups", "masks", "found_masks", "regions")
+            for name in ("images", "labels", "groups", "masks", "found_masks", "truth", "regions")
         }
         return replace(self, **picked, problems=problems, notes=list(self.notes))
 
@@ -242,6 +248,7 @@ class Dataset:
             self.notes + test.notes,
             [*as_masks(self.found_masks, len(self)), *as_masks(test.found_masks, len(test))],
             self.origin.joined_with(test.origin),
+            truth=[*as_masks(self.truth, len(self)), *as_masks(test.truth, len(test))],
             regions=None if self.regions is None or test.regions is None else [*self.regions, *test.regions],
             window=self.window,
         )

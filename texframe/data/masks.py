@@ -7,7 +7,7 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.pixels import load_pixels, without_array_alpha
 from texframe.data.reading import Decoded
-from texframe.data.sources import MaskFiles, Source, is_path
+from texframe.data.sources import Mask, MaskFiles, Source, is_path
 
 LEAST_LOSSY_CONTRAST = 16
 
@@ -57,3 +57,9 @@ def check_size(name: str, shape: tuple[int, ...], image: Decoded) -> None:
     if image.orientation > 4 and shape == (width, height):  # these orientations swap the axes
         message += " once its EXIF orientation has turned it; turn the mask likewise, or remove that tag from the image"
     raise ImageError(message)
+
+
+def load_truth(source: Mask, shape: tuple[int, int]) -> np.ndarray:
+    """The defective pixels of an image of this shape: none, if there is no mask."""
+    blank = np.broadcast_to(False, shape)
+    return blank if source is None else load_mask(source, Decoded(blank))

@@ -34,6 +34,7 @@ class Columns(NamedTuple):
     mask: int | None
     regions: int | None
     annotations: list[int]  # images that mark defects or regions, and are no samples
+    truth: int | None
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,8 @@ class ColumnChoice:
             ["regions"] if self.label is None and (not labels or _names_files(table, recognised(["regions"]))) else []
         )
         split, mask, regions = (next(iter(recognised(names)), None) for names in (["split"], MASK_NAMES, painted))
-        return Columns(paths[0], labels, groups, split, mask, regions, recognised(ANNOTATION_NAMES))
+        truth = next((at for at in recognised(["truth"]) if _names_files(table, [at])), None)
+        return Columns(paths[0], labels, groups, split, mask, regions, recognised(ANNOTATION_NAMES), truth)
 
 
 def is_own_output(header: Sequence[str]) -> bool:

@@ -62,6 +62,7 @@ class Entry(NamedTuple):
     split: str
     mask: str
     regions: str
+    truth: str
 
 
 def form_a_split(lists: Sequence[ImageList]) -> bool:
@@ -81,7 +82,7 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
         if repeats := sum(not _add(entries, each.table, *row, labelled=labelled) for row in rows):
             notes.append(f"{repeats} rows of {each.name} repeat an earlier one and count once")
         origin = origin.joined_with(_origin(each, label))
-    paths, labels, cells, sides, masks, regions = map(list, zip(*entries.values(), strict=True))
+    paths, labels, cells, sides, masks, regions, truth = map(list, zip(*entries.values(), strict=True))
     if labelled and not any(regions):
         _refuse_measurements(labels, lists[0].table)
         _refuse_two_spellings(labels, lists[0].table)
@@ -94,12 +95,13 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
     name = " and ".join(dict.fromkeys(str(each.table.path) for each in lists))
     painted = [each or None for each in regions] if any(regions) else None
     dataset = Dataset(paths, labels, groups, listed_masks, name=name, notes=notes, origin=origin, regions=painted)
+    dataset.truth = [each or None for each in truth] if any(truth) else None
     return dataset.split_by(sides)
 
 
 def _origin(each: ImageList, label: int | None) -> Origin:
     columns = each.columns
-    used = {columns.path, label, *columns.groups, columns.split, columns.mask, columns.regions}
+    used = {columns.path, label, *columns.groups, columns.split, columns.mask, columns.regions, columns.truth}
     source = "" if label is None else f"the column {each.table.header[label]} of {each.name}"
     rows = each.table.rows() if columns.annotations else ()
     marked = [beside(each.table.path.parent, cells[at]) for _, cells in rows for at in columns.annotations if cells[at]]
@@ -149,13 +151,14 @@ def _entries(
     """Each row with its number. ``side`` is that of rows for which no column gives one."""
     table, columns, folder = each.table, each.columns, each.table.path.parent
     own_groups = {table.header[at].casefold(): at for at in columns.groups}
-    wanted = [columns.path, label, columns.split, columns.mask, columns.regions, *map(own_groups.get, group_names)]
+    wanted = [columns.path, label, columns.split, columns.mask, columns.regions, columns.truth]
+    wanted += map(own_groups.get, group_names)
     numbers, entries = [], []
     for number, cells in table.rows():
         values = ["" if at is None else cells[at] for at in wanted]
         if not SPREADSHEET_ERRORS.isdisjoint(values):
             raise _spreadsheet_error(table.at(number), values)
-        path, name, split, mask, regions, *group = values
+        path, name, split, mask, regions, truth, *group = values
         if not path:
             raise InputError(f"{table.at(number)}: the path is empty")
         if CONTROL_CHARACTER.search(name):
@@ -164,7 +167,7 @@ def _entries(
             raise InputError(f"{table.at(number)}: the split is {split!r}; write train, val or test")
         split = SPLIT_NAMES.get(split.lower(), side)
         numbers.append(number)
-        files = (each and beside(folder, each) for each in (mask, regions))
+        files = (each and beside(folder, each) for each in (mask, regions, truth))
         entries.append(Entry(path, clean_label(name), tuple(map(without_point, group)), split, *files))
     if not entries:
         raise InputError(f"{table} lists no images")

@@ -139,6 +139,7 @@ class RootLists:
                 labels=[*listed.labels, *blanks],
                 groups=None if listed.groups is None else [*listed.groups, *blanks],
                 masks=None if listed.masks is None else [*listed.masks, *[None] * len(unlisted)],
+                truth=None if listed.truth is None else [*listed.truth, *[None] * len(unlisted)],
                 regions=None,
             )
         if not listed.problems and all(path in file_at for path in listed.paths):
