@@ -12,6 +12,7 @@ def texframe_operators() -> Entries:
 @hookimpl
 def texframe_recipes() -> Entries:
     return {
+        "defects": (f"{__name__}.recipes:DEFECTS", "The network that finds defects; needs the neural extra"),
         "hybrid": (f"{__name__}.recipes:hybrid", "The patterns and the network, fused; needs the neural extra"),
         "neural": (f"{__name__}.recipes:NEURAL", "A pretrained network and LDA; needs the neural extra"),
     }

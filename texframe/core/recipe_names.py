@@ -8,6 +8,7 @@ from texframe.core.registry import Registry
 DEFAULT = "patterns"
 PLAIN = "plain"  # once an operator is given, and for extracting features
 CLASSIC = "classic"  # for code maps
+DEFECTS = "defects"  # its operator describes the cells in which defects are sought
 
 
 def named_recipe(name: str, registry: Registry | None = None) -> Any:
