@@ -29,6 +29,8 @@ from .features.full_size import code_maps as code_maps
 from .features.patterns import PatternOperator as PatternOperator
 from .features.vector_map import VectorMap as VectorMap
 from .hookspecs import hookimpl as hookimpl
+from .models.defects.estimator import DefectDetector as DefectDetector
+from .models.defects.model import DefectModel as DefectModel
 from .models.described import duplicate_groups as duplicate_groups
 from .models.estimators import TextureClassifier as TextureClassifier
 from .models.estimators import TextureFeatures as TextureFeatures

@@ -22,6 +22,7 @@ NORMAL_WORDS = frozenset(
     {"good", "ok", "normal", "healthy", "benign", "negative", "neg", "control", "free", "intact", "pass", "false"}
     | {"sound", "clean", "nominal", "undamaged", "uncracked", "no", "non", "not", "none", "without"}
 )
+GOOD_LABELS = ("good", "ok", "normal")  # the first that a dataset has is that of the images without defects
 WORD = re.compile(r"\d+|[^\W\d_]+")
 
 

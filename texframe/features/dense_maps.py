@@ -43,11 +43,14 @@ class DenseMap(ABC):
         The pixels at each edge of the image that it leaves out.
     adds_up : bool
         Whether a region's sums are the total of its pieces' sums. If not, each window is read on its own.
+    grid : (int, int) or None
+        The rows and columns of its cells, if it is not a map of single pixels.
     """
 
     shape: tuple[int, int]
     margin = 0
     adds_up = True
+    grid: tuple[int, int] | None = None
 
     def tiles(self) -> list[Tile]:
         return [Tile.whole(self.shape)]

@@ -95,7 +95,7 @@ def describe_dataset(
             f"a side under {MIN_SIDE} pixels keeps {counted(small, 'image')} from being resampled for training"
         )
     classes, y = dataset.encoded_labels()
-    pairs = _copy_pairs(tables, dataset.trainable)
+    pairs = copy_pairs(tables, dataset.trainable)
     groups = linked_groups(dataset.group_keys(), pairs=pairs.tolist())
     features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(dataset.masks, len(dataset)))
     return DescribedDataset(dataset, classes, features, pairs, good, skipped, notes)
@@ -139,11 +139,11 @@ def duplicate_groups(images: Images, *, n_jobs: int | None = None) -> np.ndarray
     with using_threads(n_jobs):
         tables = describe_all(sources, None, [], (), "near")
         tables.raise_errors()
-        pairs = _copy_pairs(tables, np.arange(len(sources)))
+        pairs = copy_pairs(tables, np.arange(len(sources)))
     return np.unique(linked_groups([None] * len(sources), pairs=pairs.tolist()), return_inverse=True)[1]
 
 
-def _copy_pairs(tables: FeatureTables, trainable: np.ndarray) -> np.ndarray:
+def copy_pairs(tables: FeatureTables, trainable: np.ndarray) -> np.ndarray:
     """Identical images and, if the tables hold signatures, near-duplicates. The signatures are then dropped."""
     pairs = [pair for key in ("digest", "whole_digest") for pair in pairs_with_equal_keys(tables.facts[key].tolist())]
     if tables.signatures is not None:

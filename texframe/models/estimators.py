@@ -40,7 +40,9 @@ from texframe.runtime.threads import using_threads
 WANTS_MASKS = {"masks": True}  # so that scikit-learn routes masks to a method without being asked
 
 
-class _TextureEstimator(BaseEstimator):
+class TextureEstimator(BaseEstimator):
+    """What the estimators share: parameters that reach into specs, and pickles that carry their components."""
+
     registry: Registry | None
 
     def _recipe(self) -> Recipe:
@@ -87,7 +89,7 @@ class _TextureEstimator(BaseEstimator):
         return tags
 
 
-class TextureFeatures(TransformerMixin, _TextureEstimator):
+class TextureFeatures(TransformerMixin, TextureEstimator):
     """Turns images into feature vectors, as a step of a scikit-learn pipeline.
 
     ``X`` is a list of arrays or paths, or a stack. Fitting fits operators that learn, and scales
@@ -178,7 +180,7 @@ class TextureFeatures(TransformerMixin, _TextureEstimator):
         return vectors if self.scaling_ is None else self.scaling_.apply(vectors)
 
 
-class TextureClassifier(ClassifierMixin, _TextureEstimator):
+class TextureClassifier(ClassifierMixin, TextureEstimator):
     """Classifies images, by the same pipeline as ``texframe run``.
 
     ``X`` is a list of arrays or paths, or a stack.
@@ -248,7 +250,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
             (pipeline,) = resolve_all([self._recipe()], dataset.images, self.registry)
             pipeline.check_size(np.bincount(dataset.encoded_labels()[1]), has_masks=masks is not None)
             self.model_ = train_model(
-                pipeline, describe_dataset(dataset, [pipeline], self.duplicates), _seed(self.random_state)
+                pipeline, describe_dataset(dataset, [pipeline], self.duplicates), seed_from(self.random_state)
             )
         self.classes_ = self.model_.classes_
         return self
@@ -272,7 +274,7 @@ class TextureClassifier(ClassifierMixin, _TextureEstimator):
         return Recipe(**{name: getattr(self, name) for name in CHOICES}, base=self.recipe)
 
 
-def _seed(random_state: Any) -> int:
+def seed_from(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, Integral):
         return seed_of(int(random_state or 0))
     if isinstance(random_state, np.random.RandomState | np.random.Generator):

@@ -50,8 +50,7 @@ class Novelty:
         return {"examples": self.examples, "units": self.units, "known": self.known}
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
-        chunks = (vectors[start : start + CHUNK] for start in range(0, len(vectors), CHUNK))
-        return np.concatenate([(squared_distances(chunk, self._doubles) / self.units).min(axis=1) for chunk in chunks])
+        return nearest_distances(vectors, self._doubles, self.units)
 
     def threshold(self, rate: float) -> float:
         """The score that this share of the known classes' images exceeds."""
@@ -59,7 +58,18 @@ class Novelty:
             raise InputError(f"the reject rate is a share of false alarms between 0 and 1, such as 0.05, not {rate}")
         if not len(self.known):
             raise InputError("this model cannot reject: it had fewer than three independent training images")
-        return float(np.quantile(self.known, 1 - rate, method="weibull"))
+        return exceeded_by(self.known, rate)
+
+
+def nearest_distances(vectors: np.ndarray, examples: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
+    """Each vector's least squared distance to an example, in that example's unit if there are any."""
+    chunks = (squared_distances(vectors[start : start + CHUNK], examples) for start in range(0, len(vectors), CHUNK))
+    return np.concatenate([(chunk if units is None else chunk / units).min(axis=1) for chunk in chunks])
+
+
+def exceeded_by(held_out: np.ndarray, rate: float) -> float:
+    """The score that this share of new images exceeds, on average, if they are like the held-out ones."""
+    return float(np.quantile(held_out, 1 - rate, method="weibull"))
 
 
 def _units(distances: np.ndarray) -> np.ndarray:

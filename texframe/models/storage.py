@@ -14,6 +14,8 @@ from texframe.limits import MAX_BANDS
 from texframe.models import foreign
 from texframe.models.archive import Archive, in_folder, open_archive, require, write_archive
 from texframe.models.calibration import Calibration
+from texframe.models.defects import storage as defects
+from texframe.models.defects.model import DefectModel
 from texframe.models.model import Model, model_of
 from texframe.models.novelty import Novelty
 from texframe.models.pipeline import CHOICES, Pipeline
@@ -38,12 +40,15 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
 
     Parameters
     ----------
-    model : fitted TextureClassifier, or Model
+    model : fitted TextureClassifier or DefectDetector, Model or DefectModel
     path : path
     registry : Registry, optional
         Where its components are registered; by default among the installed plugins.
     """
     registry = registry or getattr(model, "registry", None) or get_registry()
+    if isinstance(found := getattr(model, "model_", model), DefectModel):
+        defects.write_defect_model(found, path, registry)
+        return
     model = model_of(model)
     pipeline = model.pipeline
     given = {kind: pipeline.specs[kind] if kind in pipeline.typed else getattr(pipeline, kind) for kind in DESCRIBING}
@@ -77,7 +82,7 @@ def check_savable(pipeline: Pipeline) -> None:
         foreign.skops()
 
 
-def load_model(path: FilePath, *, registry: Registry | None = None) -> Model:
+def load_model(path: FilePath, *, registry: Registry | None = None) -> Model | DefectModel:
     """Read a model. No code from the file is run, and only registered components are built.
 
     Parameters
@@ -88,10 +93,18 @@ def load_model(path: FilePath, *, registry: Registry | None = None) -> Model:
 
     Returns
     -------
-    Model
+    Model or DefectModel
     """
     with open_archive(path) as archive:
-        return _read(archive, registry or get_registry())
+        read = defects.read_defect_model if archive.manifest["format"] == defects.FORMAT else _read
+        return read(archive, registry or get_registry())
+
+
+def holds_defect_model(path: FilePath) -> bool:
+    """It builds nothing, so it needs none of the model's plugins."""
+    with open_archive(path) as archive:
+        require(archive.manifest["format"] in (FORMAT, defects.FORMAT), "format")
+        return archive.manifest["format"] == defects.FORMAT
 
 
 def _read(archive: Archive, registry: Registry) -> Model:

@@ -1,0 +1,1 @@
+"""Finds defects as places that are unlike any place of the good images."""
