@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from texframe import __version__
-from texframe.cli import cache, evaluate, extract, plugins, predict, reproduce, segment
+from texframe.cli import cache, defects, evaluate, extract, plugins, predict, reproduce, segment
 from texframe.cli.terminal import note
 from texframe.core.errors import BadImages, InputError
 
@@ -32,6 +32,7 @@ for command in (
     cache.cache,
 ):
     app.command()(command)
+app.add_typer(defects.app, name="defects")
 app.add_typer(reproduce.app, name="reproduce")
 
 

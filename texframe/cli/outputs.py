@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,8 +51,8 @@ def check_outputs(*outputs: Path | None, inputs: Sequence[Path | str | None] = (
 def protect_inputs(context: typer.Context, inputs: Callable[[], Iterable[str]]) -> None:
     """Refuse an output that is one of a dataset's files under any name. They are listed only if an output exists."""
     outputs = [Path(given) for name in OUTPUT_OPTIONS if (given := context.params.get(name))]
-    if figures := context.params.get("figures"):
-        outputs += Path(figures).glob("*.png")
+    for name, pattern in (("figures", "*.png"), ("maps", "**/*.png")):
+        outputs += Path(folder).glob(pattern) if (folder := context.params.get(name)) else ()
     existing = {_identity(path): path for path in outputs if path.is_file()}
     for file in inputs() if existing else ():
         if output := existing.get(_identity(file)):
@@ -66,6 +68,25 @@ def _identity(path: Path | str) -> object:
     except (OSError, ValueError):
         return None
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
+
+
+def stems_in(folders: Sequence[Path | None], paths: Sequence[Path], places: Sequence[Path]) -> list[str]:
+    """What each image's outputs are called in these folders: its own name, in the subfolders that tell images apart.
+
+    Namesakes keep their suffix and, if that is not enough, get a number. ``places`` are the command's inputs.
+    """
+    for out, place in product(filter(None, folders), filter(Path.is_dir, places)):
+        if out.resolve().is_relative_to(place.resolve()):
+            raise InputError(f"{out} lies within {place}, where maps would be taken for images; choose another folder")
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
+    root = os.path.commonpath({path.parent for path in whole})
+    names = [path.relative_to(root) for path in whole]
+    uses, stems = Counter(str(name.with_suffix("")).casefold() for name in names), dict[str, str]()
+    for name in names:
+        stem = str(name if uses[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix(""))
+        free = next(each for each in chain([stem], (f"{stem}-{n}" for n in count(2))) if each.casefold() not in stems)
+        stems[free.casefold()] = free
+    return list(stems.values())
 
 
 def check_suffix(path: Path | None, *suffixes: str) -> None:

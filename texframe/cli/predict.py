@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import gather_images
+from texframe.cli.models import open_classifier
 from texframe.cli.outputs import check_outputs, check_suffix
 from texframe.cli.terminal import note, print_json_list, with_flags, working
 from texframe.core.errors import InputError
@@ -50,7 +50,7 @@ def predict(
     if output and json:
         raise InputError("give --json or --output, not both")
     wanted = None if sensitivity is None else _parse_sensitivity(sensitivity)
-    fitted, dataset, failed = texframe.load_model(model), gather_images(context, images), []
+    fitted, dataset, failed = open_classifier(model), gather_images(context, images), []
     if fitted.needs_masks and masks is not False and not any(dataset.masks or ()):
         raise InputError(
             f"{model} was fitted with masks; give --masks or a list's mask column, or --no-masks to go without"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +10,8 @@ import typer
 import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import gather_images
-from texframe.cli.outputs import check_outputs, check_suffix
+from texframe.cli.models import open_classifier
+from texframe.cli.outputs import check_outputs, check_suffix, stems_in
 from texframe.cli.terminal import note, print_json, show, working
 from texframe.core.errors import ImageError, InputError, unknown
 from texframe.reports.text import TextTable, display_order
@@ -75,7 +74,7 @@ def segment(
         raise InputError(f"--output must be a folder for the maps of {len(paths):,} images, not {output}")
     else:
         maps, overlays = _planned(paths, images, output, format, overlay)
-    fitted = texframe.load_model(model)
+    fitted = open_classifier(model)
     for path in maps:
         check_classes(path, len(fitted.classes_))
     for path in () if is_single else filter(None, maps + overlays):
@@ -111,22 +110,13 @@ def segment(
 def _planned(
     paths: list[Path], places: list[Path], folder: Path, format: str | None, overlays: Path | None
 ) -> tuple[list[Path], list[Any]]:
-    """Where each image's map and overlay go: under its own name, in the subfolders that tell the images apart."""
+    """Where each image's map and overlay go."""
     from texframe.reports.map_files import TIFF_SUFFIXES
 
     if format not in (None, *FORMATS):
         raise unknown("format", format, FORMATS)
-    for out in filter(None, (folder, overlays)):
-        if inside := next(
-            (each for each in places if each.is_dir() and out.resolve().is_relative_to(each.resolve())), None
-        ):
-            raise InputError(f"{out} lies within {inside}, where maps would be taken for images; choose another folder")
-    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
-    root = os.path.commonpath({path.parent for path in whole})
-    names = [path.relative_to(root) for path in whole]
-    uses = Counter(str(name.with_suffix("")).casefold() for name in names)
-    stems = [name if uses[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix("") for name in names]
-    formats = [format or ("tif" if name.suffix.lower() in TIFF_SUFFIXES else "png") for name in names]
+    stems = stems_in([folder, overlays], paths, places)
+    formats = [format or ("tif" if path.suffix.lower() in TIFF_SUFFIXES else "png") for path in paths]
     ending = "_overlay.png" if overlays and overlays.resolve() == folder.resolve() else ".png"
     maps = [folder / f"{stem}.{suffix}" for stem, suffix in zip(stems, formats, strict=True)]
     return maps, [overlays and overlays / f"{stem}{ending}" for stem in stems]

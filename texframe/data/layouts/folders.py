@@ -20,13 +20,13 @@ from texframe.data.layouts.listing import File, Folder, below_root, folders_of, 
 from texframe.data.layouts.patterns import match_pattern
 from texframe.data.names import GROUP_FOLDER, counted, some
 
-FROM_PATTERN = "the pattern"
+FROM_PATTERN, FROM_FOLDERS = "the pattern", "the folder names"
 
 
 def read_folder(files: SortedFiles, pattern: str | None, *, labelled: bool) -> Dataset:
     """Unless ``labelled``, images without a label are kept, and an ambiguous layout gives no labels."""
     labels, groups = (None, None) if pattern is None else match_pattern(pattern, files.images, labelled=labelled)
-    origin = Origin("the folder names" if labels is None else FROM_PATTERN)
+    origin = Origin(FROM_FOLDERS if labels is None else FROM_PATTERN)
     try:
         left_out, sides, places = _read_layout(files, labels_known=labels is not None)
     except AmbiguousLayout:
