@@ -14,6 +14,7 @@ MODULES = {
     "commands": ["files", "commands", "paper", "huge_image", "huge_colour_image", "many_images", "many_files"],
     "duplicates": ["duplicates"],
     "neural": ["neural"],
+    "defects": ["defects", "defects_memory"],
 }
 SECTIONS = {section: module for module, sections in MODULES.items() for section in sections}
 
