@@ -81,7 +81,7 @@ def test_codes_are_counted_in_soft_windows_across_patches():
     (image,) = surfaces(1, (240, 252))
     (codes,) = texframe.code_maps(image, "lbp", border="ignore")
     vectors, taper = cell_vectors(image, "lbp"), np.repeat([1, 2, 1], 12)
-    for row, column in (0, 1), (9, 9), (10, 10), (19, 7):
+    for row, column in (0, 5), (9, 9), (10, 10), (19, 7):
         window = np.pad(codes, 12, constant_values=-1)[12 * row : 12 * row + 36, 12 * column : 12 * column + 36]
         counts = np.bincount(window[window >= 0], np.outer(taper, taper)[window >= 0], 10)
         np.testing.assert_allclose(vectors[row, column], np.sqrt(counts / counts.sum()), rtol=1e-6)
@@ -213,7 +213,7 @@ def test_boxes_are_the_regions_over_the_threshold():
 
 
 def test_a_minimum_area_drops_small_defects(detector):
-    image = flawed(flawed(surfaces(1, (120, 144), seed=1)[0], 8, 8), 80, 60, 44)
+    image = flawed(flawed(surfaces(1, (96, 192), seed=1)[0], 20, 36), 130, 28, 40)
     small, large = sorted(detector.inspect([image])[0].boxes, key=lambda box: box.area)
     (found,) = replace(detector.model_, min_area=small.area + 1).inspect([image])
     assert found.boxes == [large]

@@ -20,7 +20,6 @@ from texframe.cli.outputs import check_outputs, check_suffix, protect_inputs, st
 from texframe.cli.terminal import note, print_json_list, tell, with_flags, working
 from texframe.core.errors import InputError
 from texframe.data.names import counted
-from texframe.data.sources import as_masks
 from texframe.reports.text import printable
 from texframe.runtime.files import write_csv
 
@@ -54,6 +53,8 @@ def find(
 
     An image that cannot be read gets a row with its error and no verdict, and the exit status is 2.
     """
+    from texframe.data.sources import as_masks
+
     check_suffix(output, ".csv")
     check_outputs(output, inputs=[model, mask, *images])
     if output and json:
