@@ -130,7 +130,7 @@ def test_masks_are_found_for_lists_and_single_images(tmp_path, place):
 
 def test_few_files_are_opened_and_none_of_a_clean_folder(tmp_path, monkeypatch):
     opened, load = [], found_masks.load_pixels
-    monkeypatch.setattr(found_masks, "load_pixels", lambda path: opened.append(path) or load(path))
+    monkeypatch.setattr(found_masks, "load_pixels", lambda path, **how: opened.append(path) or load(path, **how))
     save(tmp_path, PHOTO, *(f"{label}/{number}.png" for label in "ab" for number in range(20)), "a/copy_of_1.jpg")
     assert (len(load_dataset(tmp_path)), opened) == (41, [])
     save(tmp_path, DISC, *(f"{label}/{number}_mask.png" for label in "ab" for number in range(20)))

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from test_images import COLOUR, GREY, LOW_BITS, RIGHT, assert_reads, features, quietly
 
-from texframe import ImageError, InputError
+from texframe import ImageError, InputError, Volume
 from texframe.data.reading import decode
 
 ALPHA = RIGHT * np.uint8(255)
@@ -192,6 +192,9 @@ def test_pillows_size_limit_does_not_apply(suffix, tmp_path, monkeypatch):
 @pytest.mark.parametrize("shape", [(3, 96, 96), (1, 40, 60), (4, 60, 40), (13, 64, 64), (20, 40, 300)])
 def test_an_array_with_its_bands_first_is_told_so(shape, colour, tmp_path):
     np.save(tmp_path / "a.npy", np.ones(shape, np.uint8))
+    if colour == "grey" and shape[0] > 4:  # too many for colour, so they are slices
+        np.testing.assert_array_equal(features(tmp_path / "a.npy"), features(Volume(np.ones(shape, np.uint8))))
+        return
     with pytest.raises(InputError, match="the bands must come last"):
         features(tmp_path / "a.npy", colour=colour)
 

@@ -51,8 +51,8 @@ def test_one_thin_stroke_on_each_texture_maps_a_mosaic(cli):
 def test_scenes_are_decoded_once_and_tested_on_others_than_were_trained_on(cli, monkeypatch):
     write_list(4)
     Image.fromarray(mosaic(0).T[::-1]).save("scene3.png")
-    decoded, decode = [], pixels.decode
-    monkeypatch.setattr(pixels, "decode", lambda path, **how: decoded.append(path) or decode(path, **how))
+    decoded, decode = [], pixels.read_file
+    monkeypatch.setattr(pixels, "read_file", lambda path, **how: decoded.append(path) or decode(path, **how))
     result = texframe.evaluate(texframe.load_dataset("list.csv", window=32), Recipe("mdlbp", classifier="lda"))
     assert sorted(path for path in decoded if "scene" in path) == [f"scene{at}.png" for at in range(4)]
     tested = {}

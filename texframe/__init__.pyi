@@ -17,7 +17,10 @@ from .data.loading import load_dataset as load_dataset
 from .data.reading import Decoded as Decoded
 from .data.reading import ImageFile as ImageFile
 from .data.reading import Reader as Reader
+from .data.reading import ScanHeader as ScanHeader
 from .data.samples import Sample as Sample
+from .data.voxels import LazySlices as LazySlices
+from .data.voxels import Volume as Volume
 from .evaluation.draws import Protocol as Protocol
 from .evaluation.engine import compare as compare
 from .evaluation.engine import evaluate as evaluate
@@ -28,6 +31,7 @@ from .features.extraction import feature_names as feature_names
 from .features.full_size import code_maps as code_maps
 from .features.patterns import PatternOperator as PatternOperator
 from .features.vector_map import VectorMap as VectorMap
+from .features.voxel_patterns import VolumeOperator as VolumeOperator
 from .hookspecs import hookimpl as hookimpl
 from .models.defects.estimator import DefectDetector as DefectDetector
 from .models.defects.model import DefectModel as DefectModel

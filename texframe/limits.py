@@ -1,11 +1,15 @@
 """The sizes past which texframe refuses a job before it allocates anything."""
 
+import math
 from collections.abc import Sequence
 
 from texframe.core.errors import ImageError, InputError
 
 MAX_PIXELS = 1_000_000_000
 MAX_BANDS = 256
+MAX_VOXELS = 10**12
+MAX_SLICE_PIXELS = MAX_PIXELS // 4  # a slab has four slices or more
+MAX_INTERPOLATION = 64  # new slices for each of a scan's own
 MAX_FEATURES = 2**20
 MAX_PARTS = 10_000
 MAX_IMAGE_VALUES = 2**26
@@ -17,6 +21,29 @@ def check_pixels(height: int, width: int, bands: int = 1) -> None:
     if height * width > MAX_PIXELS or height * width * bands > 4 * MAX_PIXELS:
         in_bands = f" in {bands} bands" if bands > 4 else ""
         raise ImageError(f"{width}×{height} pixels{in_bands} is over the limit of {MAX_PIXELS:,} pixels an image")
+
+
+def check_volume(shape: Sequence[int]) -> None:
+    """For one that is streamed, of shape (z, y, x) or (z, y, x, bands)."""
+    depth, height, width, bands = (*shape, 1)[:4]
+    if (
+        depth * height * width > MAX_VOXELS
+        or height * width * max(1, bands / 4) > MAX_SLICE_PIXELS
+        or bands > MAX_BANDS
+    ):
+        raise ImageError(
+            f"its shape {tuple(shape)} is over the limits of {MAX_VOXELS:,} voxels, "
+            f"{MAX_SLICE_PIXELS:,} pixels a slice and {MAX_BANDS} bands"
+        )
+
+
+def check_whole_volume(shape: Sequence[int]) -> None:
+    """For one that must be in memory all at once."""
+    if math.prod(shape) > MAX_PIXELS:
+        raise ImageError(
+            f"{'×'.join(map(str, reversed(shape[:3])))} voxels is over the limit of {MAX_PIXELS:,} for a volume that "
+            "is held whole, as masks and compressed scans are"
+        )
 
 
 def check_side(shape: Sequence[int], side: int) -> None:

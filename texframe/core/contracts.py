@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy import ndarray
 
     from texframe.data.samples import Sample
+    from texframe.data.volumes.slabs import Slab, Spacing
     from texframe.features.dense_maps import DenseMap
 
 _loaded = Memo(8)  # bounded, since a search over parameters may load many networks
@@ -54,9 +55,9 @@ class Operator(Component):
     ----------
     feature_names : sequence of str
         They depend on the parameters alone, not on what is loaded or learned.
-    takes : {"grey", "rgb"}
+    takes : {"grey", "rgb", "volume"}
         The planes of its samples: one, which under a colour option is each band in turn; or red, green and blue,
-        whatever that option says.
+        whatever that option says. Of a volume it gets each slice, unless it takes "volume", as a `VolumeOperator` does.
     takes_centre : bool
         True supports opponent colour: a grey sample may have a second plane, which holds the centre pixels.
     batch_pixels : int
@@ -76,7 +77,7 @@ class Operator(Component):
     """
 
     feature_names: Any
-    takes: Literal["grey", "rgb"] = "grey"
+    takes: Literal["grey", "rgb", "volume"] = "grey"
     takes_centre = takes_shared_mask = False
     batch_pixels: Any = 0
     batch_samples: Any = sys.maxsize
@@ -98,6 +99,18 @@ class Operator(Component):
         Define it if `dense_map` resizes its samples, so that a scene is seen at the scale of the training images.
         """
         return self.dense_map([scene])
+
+    def interpolation(self, spacing: Spacing) -> float:
+        """If it takes a volume: how many slices it wants for each one of a scan. texframe interpolates them."""
+        return 1
+
+    def margins(self, spacing: Spacing | None) -> tuple[int, int, int]:
+        """If it takes a volume: the voxels at each end of z, y and x that it looks at, but does not describe."""
+        raise NotImplementedError
+
+    def volume_map(self, slab: Slab) -> DenseMap:
+        """If it takes a volume: the map of some consecutive slices, as seen along z. It leaves out the `margins`."""
+        raise NotImplementedError
 
     def load(self) -> Any:
         """Define it to read or build something slow, such as a network, and use the result through `loaded`."""

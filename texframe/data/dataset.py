@@ -10,7 +10,7 @@ import numpy as np
 
 from texframe.core.errors import InputError, unknown
 from texframe.data.names import counted, natural_key, some
-from texframe.data.sources import Images, MaskFiles, Masks, as_masks, as_sources, is_path, name_of
+from texframe.data.sources import Images, MaskFiles, Masks, Region, as_masks, as_sources, is_path, name_of
 
 
 class Split(NamedTuple):
@@ -85,6 +85,7 @@ class Dataset:
     regions : list of paths, arrays or None, optional
         For each image, one of painted classes: 0 is unpainted, and each other value is a class. The samples are then
         windows on the painted pixels, and ``labels`` names their classes only if all regions are of one value.
+        For a volume it is a label volume, and each of its regions is one sample.
     window : int, optional
         The side of those windows; by default an eighth of the first image's shorter side, from 48 to 96.
     truth : list of paths, arrays or None, optional
@@ -219,6 +220,13 @@ class Dataset:
         }
         return replace(self, **picked, problems=problems, notes=list(self.notes))
 
+    def problems_of_pieces(self, owners: np.ndarray) -> dict[str, Split]:
+        """The problems for samples that were cut from the images at these positions."""
+        return {
+            name: Split(*(np.flatnonzero(np.isin(owners, side)) for side in split))
+            for name, split in self.problems.items()
+        }
+
     def only_problem(self, name: str) -> "Dataset":
         """The images of one problem. ``1`` names the problem ``001``."""
         matches = [problem for problem in self.problems if problem.lstrip("0") == name.lstrip("0")]
@@ -282,7 +290,10 @@ def _source(origin: str) -> str:
 
 def _each_mask(masks: Masks) -> Iterator[Any]:
     for mask in () if masks is None else masks:
-        yield from mask.paths if isinstance(mask, MaskFiles) else [mask]
+        if isinstance(mask, Region):
+            yield from _each_mask([mask.label_volume, mask.mask])
+        else:
+            yield from mask.paths if isinstance(mask, MaskFiles) else [mask]
 
 
 def _is_blank(value: Any) -> bool:

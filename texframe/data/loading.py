@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from texframe.core.errors import InputError
@@ -10,15 +11,18 @@ from texframe.data.dataset import Dataset, check_letter_case
 from texframe.data.layouts.columns import ColumnChoice
 from texframe.data.layouts.folders import leave_out, read_folder
 from texframe.data.layouts.found_masks import SortedFiles, sort_out_masks
-from texframe.data.layouts.listing import TABLE_SUFFIXES, list_files, listed_suffixes
+from texframe.data.layouts.listing import TABLE_SUFFIXES, Listing, list_files, listed_suffixes
 from texframe.data.layouts.lists import ImageList, form_a_split, read_lists
-from texframe.data.layouts.locating import Locator
+from texframe.data.layouts.locating import Locator, beside
 from texframe.data.layouts.outex import is_suite, read_suite
 from texframe.data.layouts.root_lists import RootLists, with_found_masks
 from texframe.data.layouts.tables import read_tables
 from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, some
+from texframe.data.patients import grouped_by_patient
 from texframe.data.reading import image_suffixes
+from texframe.data.series import is_numbered_scan, is_series
 from texframe.data.sources import as_masks
+from texframe.data.volumes.regions import one_sample_a_region
 from texframe.runtime.files import FilePath
 
 LIST_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
@@ -36,7 +40,7 @@ def load_dataset(
     labelled: bool = True,
     window: int | None = None,
 ) -> Dataset:
-    """List a dataset's images, labels and groups. Only a few files that are named like masks are opened.
+    """List a dataset's images, labels and groups. Only label volumes, DICOM headers and a few masks are opened.
 
     Parameters
     ----------
@@ -48,7 +52,7 @@ def load_dataset(
         ``label``. Brackets named ``group`` give the group. With a slash in it, it sees the path below the folder.
     group : str, optional
         The column that holds the groups, or "none". By default, columns named like patient or slide, or else the
-        subfolders of the class folders.
+        subfolders of the class folders; and the patient ids of scans.
     masks : bool
         Use the masks that are found near the images. A list's ``mask`` column is always used.
     path_column, label_column : str, optional
@@ -67,15 +71,17 @@ def load_dataset(
     choice = ColumnChoice(path_column, label_column, group)
     try:
         dataset = _read(None if path is None else Path(path), pattern, choice, masks=masks, labelled=labelled)
+        dataset = grouped_by_patient(dataset) if group is None else dataset
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    if choice.wants_no_groups:
+        dataset = replace(dataset, groups=None, origin=replace(dataset.origin, groups=""))
+    dataset = one_sample_a_region(_using_found_masks(dataset) if masks else dataset)
     if window is not None:
         if dataset.regions is None:
             raise InputError(f"`window` is for a list with a column of painted regions, which {dataset.name} is not")
         dataset = replace(dataset, window=window)
-    if choice.wants_no_groups:
-        dataset = replace(dataset, groups=None)
-    return _using_found_masks(dataset) if masks else dataset
+    return dataset
 
 
 def _read(path: Path | None, pattern: str | None, choice: ColumnChoice, *, masks: bool, labelled: bool) -> Dataset:
@@ -98,6 +104,10 @@ def _read(path: Path | None, pattern: str | None, choice: ColumnChoice, *, masks
 
 def _read_folder(root: Path, pattern: str | None, choice: ColumnChoice, *, labelled: bool) -> Dataset:
     listing = list_files(root)
+    if listing.has_series and _lists_slices(listing, choice):
+        listing = list_files(root, joins_series=False)
+    elif not listing.tables and pattern is None and not any(folder for folder, _ in listing.images) and is_series(root):
+        return _without_columns(Dataset([str(root)], [""], name=str(root)), choice)
     if not listing.images:
         advice = f"; to read a list, give its path, as in {listing.path(listing.tables[0])}" if listing.tables else ""
         raise InputError(f"{root} holds no images ({', '.join(image_suffixes())}){advice}")
@@ -117,13 +127,23 @@ def _read_folder(root: Path, pattern: str | None, choice: ColumnChoice, *, label
     return replace(dataset, origin=origin)
 
 
+def _lists_slices(listing: Listing, choice: ColumnChoice) -> bool:
+    """Whether a list at the root names single slices, which are then 2-D images."""
+    for each in RootLists(SortedFiles(listing, listing.images), choice).lists:
+        for _, cells in islice(each.table.rows(), 1):
+            path = Path(beside(each.table.path.parent, cells[each.columns.path]))
+            if path.is_file() and is_series(path.parent):
+                return True
+    return False
+
+
 def _read_file(path: Path, pattern: str | None, choice: ColumnChoice, *, labelled: bool) -> Dataset:
     path.lstat()
     if pattern is not None:
         raise InputError(f"`pattern` labels the files of a folder, but {path} is a file")
     if path.suffix.lower() in LIST_SUFFIXES:
         return _read_list(path, choice, labelled=labelled)
-    if path.name.lower().endswith(listed_suffixes()):
+    if path.name.lower().endswith(listed_suffixes()) or is_numbered_scan(str(path)):
         return _without_columns(Dataset([str(path)], [""], name=str(path)), choice)
     if path.suffix.lower() in OTHER_SPREADSHEETS:
         raise InputError(f"{path} is in a format that texframe does not read; save it as .xlsx or CSV")

@@ -7,26 +7,29 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.pixels import load_pixels, without_array_alpha
 from texframe.data.reading import Decoded
-from texframe.data.sources import Mask, MaskFiles, Source, is_path
+from texframe.data.sources import Mask, MaskFiles, Region, Source, is_path
 
 LEAST_LOSSY_CONTRAST = 16
+FLAT_WITH_REGION = "is a 2-D image, but its regions are a label volume"
 
 
-def load_mask(source: Source | MaskFiles, image: Decoded) -> np.ndarray:
+def load_mask(source: Source | MaskFiles | Region, image: Decoded) -> np.ndarray:
     """True for the pixels of the image that are inside the mask."""
     if isinstance(source, MaskFiles):
         return np.logical_or.reduce([load_mask(path, image) for path in source.paths])
+    if isinstance(source, Region):
+        raise ImageError(FLAT_WITH_REGION)
     name = f"mask {os.fspath(source)}" if is_path(source) else "mask"
     try:
         is_ready = type(source) is np.ndarray and source.dtype == bool and source.ndim == 2
-        inside = np.asarray(source) if is_ready else _inside(without_array_alpha(load_pixels(source, as_mask=True)))
+        inside = np.asarray(source) if is_ready else inside_of(without_array_alpha(load_pixels(source, as_mask=True)))
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error
     check_size(name, inside.shape, image)
     return inside
 
 
-def _inside(mask: Decoded) -> np.ndarray:
+def inside_of(mask: Decoded) -> np.ndarray:
     pixels = np.atleast_3d(mask.pixels)
     inside = np.logical_or.reduce(pixels > (_lossy_threshold(pixels) if mask.is_lossy else 0), axis=2)
     if mask.valid is not None and not mask.valid.all():

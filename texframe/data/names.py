@@ -58,8 +58,9 @@ def natural_key(label: object) -> list[object]:
 
 
 def stem_of(name: str) -> str:
-    """A file's name without its suffix, which may be a double one, as ``.nii.gz`` is."""
-    return (name[:-3] if name.endswith((".gz", ".GZ")) else name).rpartition(".")[0]
+    """A file's name without its suffix, which may be a double one, as ``.nii.gz`` is. A number is no suffix."""
+    stem, _, suffix = (name[:-3] if name.endswith((".gz", ".GZ")) else name).rpartition(".")
+    return stem if stem and not suffix.isdecimal() else name
 
 
 def clean_label(label: str) -> str:

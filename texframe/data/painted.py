@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages, ImageError, InputError
-from texframe.data.dataset import Dataset, Split
+from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups, near_pairs
 from texframe.data.masks import load_mask
 from texframe.data.pixels import intersection, load_pixels
@@ -68,10 +68,6 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
         raise InputError(f"some regions of {scenes.name} are painted in colour, and some in grey levels or indices")
     paths, keys, leaders = scenes.paths, scenes.group_keys(), _leaders(scenes, cut, duplicates)
     groups = [paths[leaders[at]] if keys[leaders[at]] is None else keys[leaders[at]] for at in owners.tolist()]
-    problems = {
-        name: Split(*(np.flatnonzero(np.isin(owners, side)) for side in split))
-        for name, split in scenes.problems.items()
-    }
     dataset = replace(
         scenes,
         images=[each.cutout for each in windows],
@@ -81,7 +77,7 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
         found_masks=None,
         regions=None,
         window=next(iter(cut.values())).window,
-        problems=problems,
+        problems=scenes.problems_of_pieces(owners),
     )
     blocks = linked_groups([(leaders[at], each.block) for at, each in zip(owners.tolist(), windows, strict=True)])
     return PaintedWindows(dataset, blocks, errors)

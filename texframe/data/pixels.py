@@ -4,14 +4,27 @@ import numpy as np
 from PIL import Image
 
 from texframe.core.errors import ImageError
-from texframe.data.reading import Decoded, decode
+from texframe.data.reading import Decoded, IsFolder, read_file
+from texframe.data.series import read_series
 from texframe.data.sources import Cutout, Source, is_path
+from texframe.data.voxels import IsVolume, Volume, looks_like_volume
 from texframe.limits import MAX_BANDS, check_pixels
 
+OR_A_VOLUME = "If it is a volume, wrap it in texframe.Volume, or give it the shape (z, y, x, 1)"
 
-def load_pixels(source: Source, *, as_grey: bool = False, as_mask: bool = False) -> Decoded:
+
+def load_pixels(source: Source, *, as_grey: bool = False, as_mask: bool = False, wants_bands: bool = True) -> Decoded:
+    """A 2-D image, or `IsVolume`. Unless bands are wanted, an array's shape decides which of the two it is."""
+    found = open_source(source, as_grey=as_grey, as_mask=as_mask)
+    if isinstance(found, Volume):
+        raise IsVolume(found)
+    if found.is_array and (found.pixels.ndim == 4 or (not wants_bands and looks_like_volume(found.pixels.shape))):
+        raise IsVolume(Volume(found.pixels))
+    return checked_pixels(found)
+
+
+def checked_pixels(decoded: Decoded) -> Decoded:
     """Real numbers in this machine's byte order, 2-D if there is one band. NaN and infinite pixels are not valid."""
-    decoded = _decoded(source, as_grey, as_mask)
     pixels, valid = decoded.pixels, decoded.valid
     if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "buif" or not pixels.size:
         raise ImageError(f"an image is a 2-D or 3-D array of real numbers, not {pixels.dtype} of shape {pixels.shape}")
@@ -52,18 +65,26 @@ def _check_bands(shape: tuple[int, ...], is_array: bool) -> None:
     if is_array and (has_bands_first or bands > MAX_BANDS):
         raise ImageError(
             f"its shape {shape} means {bands} bands of {width}×{height} pixels; the bands must come last and be at "
-            f"most {MAX_BANDS}. If they come first, use numpy.moveaxis(array, 0, -1)"
+            f"most {MAX_BANDS}. If they come first, use numpy.moveaxis(array, 0, -1). {OR_A_VOLUME}"
         )
     if bands > MAX_BANDS:
         raise ImageError(f"has {bands} bands, which is over the limit of {MAX_BANDS}")
 
 
-def _decoded(source: Source, as_grey: bool, as_mask: bool) -> Decoded:
+def open_source(source: Source, *, as_grey: bool = False, as_mask: bool = False) -> Decoded | Volume:
+    """As it is, and not yet checked."""
     if isinstance(source, Image.Image):
         is_plain = source.mode in ("L", "RGB", "F") or source.mode.startswith("I") or (as_mask and source.mode == "P")
         return Decoded(np.asarray(source)) if is_plain else Decoded.with_alpha(np.asarray(source.convert("RGBA")))
     if isinstance(source, Cutout):
         return source.decoded
     if is_path(source):
-        return decode(source, as_grey=as_grey, as_mask=as_mask)
+        try:
+            return read_file(source, as_grey=as_grey, as_mask=as_mask)
+        except IsFolder:
+            if (scan := read_series(source)) is None:
+                raise
+            return scan
+    if isinstance(source, Volume):
+        return source
     return Decoded(np.asanyarray(source), is_array=True)

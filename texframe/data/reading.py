@@ -3,10 +3,10 @@
 import errno
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from texframe.core.discovery import get_registry
 from texframe.core.errors import ImageError, InputError, summarise
 from texframe.core.registry import Entry
 from texframe.data import unreadable
+from texframe.data.voxels import IsVolume, Volume
 from texframe.runtime.files import FilePath
 
 UNREADABLE_SUFFIXES = unreadable.SUFFIXES
@@ -23,6 +24,10 @@ SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 NOT_FILES = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 # For each EXIF orientation: whether to swap the axes, then the steps along the rows and the columns.
 UPRIGHT = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
+
+
+class IsFolder(ImageError):
+    """A folder was given for a file. It may yet hold the slices of a scan."""
 
 
 class ImageFile(NamedTuple):
@@ -99,6 +104,21 @@ class Decoded(NamedTuple):
         return self._replace(pixels=turn(self.pixels), valid=valid, orientation=int(orientation))
 
 
+class ScanHeader(NamedTuple):
+    """What a scan's file says about where it belongs. Neither id is ever shown or stored.
+
+    Attributes
+    ----------
+    patient : str
+        Scans of one patient share a group.
+    series : str
+        A folder whose files are all slices of one series is one volume. Empty for a file that stands alone.
+    """
+
+    patient: str = ""
+    series: str = ""
+
+
 class Reader(Component):
     """Decodes one file format. Define ``read``.
 
@@ -106,16 +126,27 @@ class Reader(Component):
     ----------
     signatures : tuple of bytes
         How files of the format begin. With them, a file is read whatever its suffix says.
+    has_headers : bool
+        True if it defines `header` and `read_series`. Its files are then found without a suffix too.
     """
 
     signatures: tuple[bytes, ...] = ()
+    has_headers = False
 
     def recognises(self, head: bytes) -> bool:
         """Whether a file that begins with these bytes is of this format."""
         return head.startswith(self.signatures)
 
-    def read(self, file: ImageFile) -> np.ndarray | Decoded:
+    def read(self, file: ImageFile) -> np.ndarray | Decoded | Volume:
         """Decode a file at its full depth, upright and with its bands last. Raise `ImageError` to refuse it."""
+        raise NotImplementedError
+
+    def header(self, path: str) -> ScanHeader | None:
+        """With ``has_headers``: read no more than the file's ids. None if it holds no image."""
+        raise NotImplementedError
+
+    def read_series(self, paths: Sequence[str]) -> Decoded | Volume:
+        """With ``has_headers``: one volume from all its files in a folder."""
         raise NotImplementedError
 
 
@@ -124,19 +155,29 @@ def image_suffixes() -> tuple[str, ...]:
 
 
 def decode(path: FilePath, *, as_grey: bool = False, as_mask: bool = False) -> Decoded:
-    """Read one image file. A fault of the file is an `ImageError`; one of the machine is not, so a job stops."""
+    """Read one file that must hold a 2-D image."""
+    found = read_file(path, as_grey=as_grey, as_mask=as_mask)
+    if isinstance(found, Volume):
+        raise IsVolume(found)
+    return found
+
+
+def read_file(path: FilePath, *, as_grey: bool = False, as_mask: bool = False) -> Decoded | Volume:
     try:
-        file = ImageFile(os.fspath(path), _head(path), as_grey, as_mask)
+        file = ImageFile(os.fspath(path), read_head(path), as_grey, as_mask)
         found = _reader_for(file).read(file)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # decoders raise all sorts for damaged files
-        _stop_if_exhausted(error, path)
-        fault = (
-            "stored in a way that is not supported" if type(error) is NotImplementedError else "damaged or truncated"
-        )
-        raise ImageError(getattr(error, "strerror", None) or f"{fault} ({summarise(error)})") from error
-    return found if isinstance(found, Decoded) else Decoded(np.asanyarray(found))
+    except Exception as error:
+        raise_for_users(error, path)
+    return found if isinstance(found, Decoded | Volume) else Decoded(np.asanyarray(found))
+
+
+def raise_for_users(error: Exception, path: FilePath) -> NoReturn:
+    """Decoders raise all sorts. A fault of the file is an `ImageError`; one of the machine is not, so a job stops."""
+    if isinstance(error, InputError | MemoryError):
+        raise error
+    _stop_if_exhausted(error, path)
+    fault = "stored in a way that is not supported" if type(error) is NotImplementedError else "damaged or truncated"
+    raise ImageError(getattr(error, "strerror", None) or f"{fault} ({summarise(error)})") from error
 
 
 def _stop_if_exhausted(error: Exception, path: FilePath) -> None:
@@ -149,14 +190,15 @@ def _stop_if_exhausted(error: Exception, path: FilePath) -> None:
             ) from error
 
 
-def _head(path: FilePath) -> bytes:
+def read_head(path: FilePath, length: int = HEAD_BYTES) -> bytes:
     # Every system call hands over the GIL, and open() makes three times as many.
     status = os.stat(path)  # noqa: PTH116 (far faster than Path)
     if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device could wait for ever
-        raise ImageError(f"is {NOT_FILES.get(stat.S_IFMT(status.st_mode), 'a device')}, not an image file")
+        kind = IsFolder if stat.S_ISDIR(status.st_mode) else ImageError
+        raise kind(f"is {NOT_FILES.get(stat.S_IFMT(status.st_mode), 'a device')}, not an image file")
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
-        return os.read(descriptor, min(status.st_size, HEAD_BYTES))
+        return os.read(descriptor, min(status.st_size, length))
     finally:
         os.close(descriptor)
 
@@ -174,15 +216,28 @@ def _reader_for(file: ImageFile) -> Reader:
     # Most raw files are TIFFs, in which a TIFF reader would find only a preview.
     if unreadable.CAMERA_RAW.names(file.path) and file.head.startswith((b"II", b"MM")):
         raise ImageError(unreadable.CAMERA_RAW.refusal)
-    for suffix in registry.names("reader"):
-        try:
-            reader = _created(registry.entry("reader", suffix))
-        except InputError as error:  # another format's broken plugin says nothing about this file
-            _stop_if_exhausted(error, file.path)
-            continue
+    # A scan's file may begin with anything, and some begin as a TIFF does.
+    for reader in sorted(working_readers(file.path), key=lambda each: not getattr(each, "has_headers", False)):
         if reader.recognises(file.head):
             return reader
     raise ImageError(unreadable.why_unreadable(file.path, file.head))
+
+
+def reader_named(path: str) -> Reader | None:
+    """The reader of a file's suffix, if there is one."""
+    registry = get_registry()
+    suffix = next((each for each in _suffixes_of(path) if registry.has("reader", each)), None)
+    return None if suffix is None else _created(registry.entry("reader", suffix))
+
+
+def working_readers(path: str) -> Iterator[Reader]:
+    """All but those of broken plugins, which say nothing about this file."""
+    registry = get_registry()
+    for suffix in registry.names("reader"):
+        try:
+            yield _created(registry.entry("reader", suffix))
+        except InputError as error:
+            _stop_if_exhausted(error, path)
 
 
 def _suffixes_of(path: str) -> Sequence[str]:

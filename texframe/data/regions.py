@@ -29,14 +29,14 @@ def load_regions(source: Source, image: Decoded, *, has_label: bool = False) -> 
     """
     name = f"regions {os.fspath(source)}" if is_path(source) else "regions"
     try:
-        regions = _regions(without_array_alpha(load_pixels(source, as_mask=True)), has_label)
+        regions = regions_of(without_array_alpha(load_pixels(source, as_mask=True)), has_label)
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error
     check_size(name, regions.values.shape, image)
     return regions
 
 
-def _regions(painted: Decoded, has_label: bool) -> Regions:
+def regions_of(painted: Decoded, has_label: bool = False) -> Regions:
     pixels = np.atleast_3d(painted.pixels)
     if painted.is_lossy:
         raise ImageError("lossy compression has blurred its classes; save it as PNG")

@@ -8,7 +8,7 @@ import numpy as np
 
 from texframe.core.errors import ImageError
 from texframe.data.masks import load_mask
-from texframe.data.pixels import intersection, load_pixels, without_array_alpha
+from texframe.data.pixels import OR_A_VOLUME, intersection, load_pixels, without_array_alpha
 from texframe.data.reading import Decoded
 from texframe.data.sources import Mask, Source
 from texframe.limits import MAX_PIXELS
@@ -80,7 +80,8 @@ def load_forms(source: Source, mask: Mask, forms: tuple[Form, ...]) -> list[Samp
     is_plain = type(source) is np.ndarray and source.ndim == 2 and source.dtype is BYTES and source.size in SIZES
     if is_plain and as_grey and mask is None:
         return [Sample((source,), None)]  # type: ignore[arg-type]  # the steps below would cost a tenth of the work
-    image = load_pixels(source, as_grey=as_grey or forms == ("grey", "surface"))
+    wants_bands = not as_grey and (forms == ("surface",) or any(isinstance(form, int) for form in forms))
+    image = load_pixels(source, as_grey=as_grey or forms == ("grey", "surface"), wants_bands=wants_bands)
     inside = None if mask is None else load_mask(mask, image)
     return [in_form(image, inside, form) for form in forms]
 
@@ -97,9 +98,8 @@ def blanked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
 
 def in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
     if form == "surface":
-        pixels = np.atleast_3d(image.pixels)
         valid = None if image.valid is None or image.valid.all() else image.valid
-        return Sample([_luma(pixels) if pixels.shape[2] >= 3 else pixels[..., 0]], valid)
+        return Sample(planes_of(image.pixels, form), valid)
     if image.is_array and isinstance(form, str):
         image = without_array_alpha(image)
     pixels, inside = image.pixels, intersection(image.valid, mask)
@@ -107,10 +107,18 @@ def in_form(image: Decoded, mask: np.ndarray | None, form: Form) -> Sample:
         inside = None
     elif inside is not None and not inside.any():
         raise ImageError("its mask is empty" if mask is not None else "every pixel is transparent, NaN or nodata")
-    return Sample(_planes(pixels, form), inside)
+    if image.is_array and form == "grey" and min(pixels.shape) > 4 and pixels.ndim == 3:
+        raise ImageError(
+            f"its shape {pixels.shape} may mean {pixels.shape[2]} bands or {len(pixels)} slices. "
+            f"For bands, use `colour=channels` or `colour=opponent`. {OR_A_VOLUME}"
+        )
+    return Sample(planes_of(pixels, form), inside)
 
 
-def _planes(pixels: np.ndarray, form: Form) -> list[np.ndarray]:
+def planes_of(pixels: np.ndarray, form: Form) -> list[np.ndarray]:
+    if form == "surface":
+        pixels = np.atleast_3d(pixels)
+        return [_luma(pixels) if pixels.shape[2] >= 3 else pixels[..., 0]]
     wanted = form if isinstance(form, int) else 1 if form == "grey" else 3
     if pixels.ndim == 2:
         return [pixels] * wanted

@@ -11,6 +11,7 @@ from PIL import Image
 
 from texframe.core.errors import InputError
 from texframe.data.reading import Decoded
+from texframe.data.voxels import Volume
 from texframe.runtime.files import FilePath
 
 
@@ -29,8 +30,19 @@ class Cutout:
     decoded: Decoded
 
 
-Source = np.ndarray | FilePath | Cutout
-Mask = Source | MaskFiles | None
+Source = np.ndarray | FilePath | Cutout | Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """In place of a volume's mask: the voxels of one value in a label volume. Their surroundings stay in view."""
+
+    label_volume: Source
+    value: int
+    mask: Source | MaskFiles | None = None
+
+
+Mask = Source | MaskFiles | Region | None
 Images = Sequence[Source] | np.ndarray
 Masks = Sequence[Mask] | np.ndarray | None
 MasksOrFalse = Masks | Literal[False]
@@ -84,4 +96,6 @@ def absolute(source: Any) -> Any:
     """An image or a mask as a worker can find it, whose working directory is its own."""
     if isinstance(source, MaskFiles):
         return MaskFiles(tuple(map(absolute, source.paths)))
+    if isinstance(source, Region):
+        return Region(absolute(source.label_volume), source.value, absolute(source.mask))
     return Path(source).absolute() if is_path(source) else source

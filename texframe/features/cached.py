@@ -13,8 +13,17 @@ from texframe.features.pooling import Pooling, pool
 from texframe.runtime.cache import DiskCache
 
 
-def pool_through_cache(operator: Operator, samples: Sequence[Sample], poolings: Sequence[Pooling]) -> list[np.ndarray]:
-    """As `pool` for the operator's map of the samples, of which it sees only those that are not on disk."""
+def describe_samples(operator: Operator, samples: Sequence[Sample], poolings: Sequence[Pooling]) -> list[np.ndarray]:
+    """As `pool` for the operator's map of the samples, through the cache if the operator is slow."""
+    if operator.is_slow:
+        return _pool_through_cache(operator, samples, poolings)
+    with blame(operator):
+        dense = operator.dense_map(samples)
+    return pool(dense, poolings)
+
+
+def _pool_through_cache(operator: Operator, samples: Sequence[Sample], poolings: Sequence[Pooling]) -> list[np.ndarray]:
+    """The operator sees only the samples that are not on disk."""
     disk, presence = DiskCache(), [np.zeros(out.shape[:2], bool) for _, out in poolings]
     keys = _keys(operator, samples, [parts.splitter for parts, _ in poolings])
     missing = []

@@ -1,20 +1,25 @@
 """Describes a batch of images in several layouts. Each image is decoded once, and each operator runs once on it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from time import perf_counter
-from typing import NamedTuple
 
 import numpy as np
 
-from texframe.core.errors import ImageError, blame
+from texframe.core.errors import ImageError
 from texframe.data.groups import Duplicates
+from texframe.data.masks import FLAT_WITH_REGION
 from texframe.data.samples import Form, Sample
-from texframe.features.cached import pool_through_cache
+from texframe.data.sources import Region, Source
+from texframe.data.volumes.opening import open_volume
+from texframe.data.volumes.slabs import MaskedVolume
+from texframe.data.voxels import Volume
+from texframe.features.cached import describe_samples
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.counting import keep_freed_memory
-from texframe.features.layout import Block, Layout
-from texframe.features.pooling import Parts, Pooling, pool
+from texframe.features.layout import Layout, takes_volumes
+from texframe.features.plan import Destination, plan_for
+from texframe.features.pooling import Pooling
 from texframe.features.runs import Item, Run, read_runs
 from texframe.features.tables import FeatureTables
 from texframe.limits import check_side
@@ -23,21 +28,11 @@ THIN_MASK = (
     "its mask leaves no pixel with a whole neighbourhood; "
     "to learn from thin shapes, such as cracks, name the mask in a list's regions column instead"
 )
-
-
-class _Destination(NamedTuple):
-    """Where one pooling of a dense map goes."""
-
-    layout: Layout
-    block: Block
-    parts: Parts
+IS_FLAT = "is a 2-D image, but the operator needs a volume or a video; pass a single (z, y, x) array in a list"
 
 
 class Describer:
     """A task that can be pickled: call it with a batch of items.
-
-    Its plan has a view for each form and copy that some layout needs. A view has a job for each distinct operator and
-    choice of planes, and a job is the list of destinations that its one dense map is pooled into.
 
     The columns of an operator that has yet to learn stay zero. With ``duplicates``, it also records what is needed to
     find the images' copies.
@@ -48,13 +43,8 @@ class Describer:
         self.forms = tuple(dict.fromkeys(form for layout in layouts for form in layout.forms)) or ("surface",)
         self.least_side = max((layout.least_side for layout in layouts), default=1)
         self.run_pixels = max((block.member.batch_pixels for layout in layouts for block in layout.blocks), default=0)
-        self.plan: dict[tuple[Form, Copy], dict[object, list[_Destination]]] = defaultdict(dict)
-        for layout in layouts:
-            parts = Parts(layout.splitter)
-            for block in layout.blocks:
-                if block.member.learned_arrays or not block.member.has_fit:
-                    job = self.plan[block.form, layout.copy].setdefault((block.identity, block.planes), [])
-                    job.append(_Destination(layout, block, parts))
+        self.plan = plan_for(layouts)
+        self.needs_volumes = any(takes_volumes(layout.operator) for layout in layouts)
 
     def __call__(self, items: Sequence[Item]) -> FeatureTables:
         keep_freed_memory()
@@ -63,7 +53,11 @@ class Describer:
         is_plain = forms == ("grey",) and all(mask is None for _, mask, _ in items)
         if self.duplicates == "near" and not is_plain and "surface" not in forms:
             forms += ("surface",)  # otherwise the grey sample is the same thing
-        for run in read_runs(items, forms, self.run_pixels, batch.errors):
+        on_volume = partial(self._describe_volume, batch, items)
+        are_volumes = self.needs_volumes or all(isinstance(mask, Region) for _, mask, _ in items)
+        for position, (source, *_) in enumerate(items) if are_volumes else ():
+            on_volume(position, source)
+        for run in () if are_volumes else read_runs(items, forms, self.run_pixels, batch.errors, on_volume):
             self._record_facts(batch, run)
             self._describe_run(batch, run, is_trained_on=not all(tested_only for *_, tested_only in items[run.rows]))
         for layout, values, present in batch.tables.values():
@@ -71,6 +65,19 @@ class Describer:
             for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
                 batch.errors.setdefault(position, THIN_MASK)
         return batch
+
+    def _describe_volume(self, batch: FeatureTables, items: Sequence[Item], row: int, source: Source) -> None:
+        from texframe.features.volumes import describe_volume  # 2-D images need none of it
+
+        _, mask, is_tested_only = items[row]
+        try:
+            stored = open_volume(source, as_grey=self.forms == ("grey",))
+            if not isinstance(stored, Volume):
+                raise ImageError(IS_FLAT if self.needs_volumes else FLAT_WITH_REGION)
+            volume = MaskedVolume(stored, mask)
+            describe_volume(volume, self.plan, batch, row, self.duplicates, copies=not is_tested_only)
+        except ImageError as error:
+            batch.errors[row] = str(error)
 
     def _record_facts(self, batch: FeatureTables, run: Run) -> None:
         facts, first = batch.facts[run.rows], run.images[0][0]
@@ -126,7 +133,7 @@ class Describer:
             elif copy == ORIGINAL:  # where only a copy fails, training does without it
                 batch.errors[start] = str(error)
 
-    def _run_job(self, batch: FeatureTables, start: int, samples: list[Sample], job: list[_Destination]) -> None:
+    def _run_job(self, batch: FeatureTables, start: int, samples: list[Sample], job: list[Destination]) -> None:
         block, tables = job[0].block, [batch[destination.layout] for destination in job]
         mask = samples[0].mask  # turned copies have one, and mostly the same
         is_shared = block.member.takes_shared_mask and all(sample.mask is mask for sample in samples)
@@ -139,11 +146,6 @@ class Describer:
                 Pooling(destination.parts, table.values[rows, :, destination.block.columns])
                 for destination, table in zip(job, tables, strict=True)
             ]
-            if block.member.is_slow:
-                presence = pool_through_cache(block.member, inputs, poolings)
-            else:
-                with blame(block.member):
-                    dense = block.member.dense_map(inputs)
-                presence = pool(dense, poolings)
+            presence = describe_samples(block.member, inputs, poolings)
             for table, present in zip(tables, presence, strict=True):
                 table.present[rows] &= present

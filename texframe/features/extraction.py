@@ -93,7 +93,7 @@ def layout_for(
     registry = registry or get_registry()
     check_colour(colour)
     components = _create(operator, registry), registry.create("splitter", splitter)
-    return Layout(*components, colour, count_bands(images, colour))
+    return Layout(*components, colour, count_bands(images, colour, components[0]))
 
 
 def names_for(layout: Layout, registry: Registry | None = None, *, by_part: bool = False) -> list[str]:

@@ -15,7 +15,9 @@ from texframe.core.errors import ImageError, InputError, blame, unknown
 from texframe.core.fingerprints import fingerprint
 from texframe.data.pixels import load_pixels
 from texframe.data.samples import Form, Sample
-from texframe.data.sources import Images
+from texframe.data.sources import Images, Source
+from texframe.data.volumes.opening import open_volume
+from texframe.data.voxels import IsVolume, Volume
 from texframe.features.copies import ORIGINAL, Copy
 from texframe.limits import MAX_PARTS, check_features, check_table
 
@@ -149,8 +151,8 @@ class Layout:
         return [f"part{part}_{name}" for part in range(self.n_parts) for name in names] if by_part else names
 
     def _inputs_of(self, member: Operator) -> list[tuple[Form, tuple[int, ...]]]:
-        if member.takes not in ("grey", "rgb"):
-            raise InputError(f"{member} must take 'grey' or 'rgb', not {member.takes!r}")
+        if member.takes not in ("grey", "rgb", "volume"):
+            raise InputError(f"{member} must take 'grey', 'rgb' or 'volume', not {member.takes!r}")
         if member.takes == "rgb":
             return [("rgb", (0, 1, 2))]
         if self.colour == "grey":
@@ -171,12 +173,24 @@ def supported_colour(colour: str, operator: Operator) -> str:
     return "channels" if colour == "opponent" and not any(each.takes_centre for each in operator.members) else colour
 
 
-def count_bands(images: Images, colour: str) -> int:
+def count_bands(images: Images, colour: str, operator: Operator) -> int:
     """The bands that every image must have: those of the first readable one. Grey counts as three equal bands."""
     if colour == "grey":
         return 1
     for image in images:
         with suppress(ImageError):
-            bands = np.atleast_3d(load_pixels(image).pixels).shape[2]
+            bands = _bands_of(image, operator)
             return 3 if bands == 1 else bands
     return 3
+
+
+def _bands_of(image: Source, operator: Operator) -> int:
+    try:
+        found = open_volume(image) if takes_volumes(operator) else load_pixels(image)
+    except IsVolume as error:
+        found = error.volume
+    return (*found.voxels.shape, 1)[3] if isinstance(found, Volume) else np.atleast_3d(found.pixels).shape[2]
+
+
+def takes_volumes(operator: Operator) -> bool:
+    return any(member.takes == "volume" for member in operator.members)

@@ -8,8 +8,9 @@ import numpy as np
 
 from texframe.core.contracts import Operator
 from texframe.core.errors import ImageError, InputError, blame
-from texframe.data.samples import Sample, load_sample
+from texframe.data.samples import Sample
 from texframe.data.sources import Images, Masks, as_masks, name_of
+from texframe.data.volumes.key_slices import load_key_sample
 from texframe.features.layout import Block, Layout
 
 
@@ -73,7 +74,7 @@ class _TrainingSamples(Sequence[Sample]):
             return [self[at] for at in range(len(self))[index]]
         image, at = divmod(range(len(self))[index], len(self.blocks))
         try:
-            sample = load_sample(self.images[image], self.masks[image], self.blocks[at].form)
+            sample = load_key_sample(self.images[image], self.masks[image], self.blocks[at].form)
         except ImageError as error:
             raise ImageError(f"{name_of(self.images[image], image)}: {error}") from error
         return self.blocks[at].inputs([sample])[0]

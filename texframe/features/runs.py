@@ -1,11 +1,12 @@
 """Decodes a batch of images as runs of like ones, which an operator can take at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from texframe.core.errors import ImageError
 from texframe.data.samples import Form, Sample, load_forms
 from texframe.data.sources import Mask, Source
+from texframe.data.voxels import IsVolume, Volume
 
 # An image, its mask, and whether it is only ever tested, so that it needs no copies.
 Item = tuple[Source, Mask, bool]
@@ -22,15 +23,27 @@ class Run(NamedTuple):
         return slice(self.start, self.start + len(self.images))
 
 
-def read_runs(items: Sequence[Item], forms: tuple[Form, ...], pixels: int, errors: dict[int, str]) -> Iterator[Run]:
-    """Runs of up to so many pixels. The cause goes to ``errors`` for an image that cannot be read."""
+def read_runs(
+    items: Sequence[Item],
+    forms: tuple[Form, ...],
+    pixels: int,
+    errors: dict[int, str],
+    on_volume: Callable[[int, Volume], None] | None = None,
+) -> Iterator[Run]:
+    """Runs of up to so many pixels. The cause goes to ``errors`` for an image that cannot be read.
+
+    A volume is handed to ``on_volume`` with its position. Without that, it is an error.
+    """
     images: list[list[Sample]] = []
     end, room, shape, dtype, has_forms = 0, 0, None, None, len(forms) > 1
     for position, (source, mask, _) in enumerate(items):
         try:
             image = load_forms(source, mask, forms)
         except ImageError as error:
-            errors[position] = str(error)
+            if on_volume and isinstance(error, IsVolume):
+                on_volume(position, error.volume)
+            else:
+                errors[position] = str(error)
             continue
         plane, inside = image[0].planes[0], image[0].mask
         if has_forms and inside is None:  # alpha is a mask in one form, and a band in another

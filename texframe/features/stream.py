@@ -14,6 +14,7 @@ import numpy as np
 from texframe.core.errors import InputError
 from texframe.data.groups import Duplicates
 from texframe.data.sources import Cutout, Images, Masks, Source, absolute, as_masks, is_path, name_of
+from texframe.data.voxels import Volume
 from texframe.features.describer import Describer
 from texframe.features.layout import Layout
 from texframe.features.runs import Item
@@ -79,6 +80,8 @@ def _size(image: Source) -> int:
         return image.size // 2  # there is nothing to decode
     if isinstance(image, Cutout):
         return image.decoded.pixels.size // 2
+    if isinstance(image, Volume):
+        return BATCH_BYTES
     try:
         return os.stat(image).st_size  # noqa: PTH116 (far faster than Path)
     except (OSError, TypeError, ValueError):  # the describer says what is wrong

@@ -12,7 +12,10 @@ from texframe.data.groups import Duplicates
 from texframe.features.layout import Layout
 
 # What decoding shows of an image, beside its features. The digests are of what the mask leaves, and of everything.
-FACTS = np.dtype([("size", int, 2), ("area", int), ("is_grey", bool), ("digest", "V16"), ("whole_digest", "V16")])
+# Only a volume has a depth, and its size is that of a slice.
+FACTS = np.dtype(
+    [("size", int, 2), ("depth", int), ("area", int), ("is_grey", bool), ("digest", "V16"), ("whole_digest", "V16")]
+)
 
 
 class Table(NamedTuple):

@@ -12,8 +12,10 @@ from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups, near_pairs, pairs_with_equal_keys
 from texframe.data.names import counted, some
 from texframe.data.painted import cut_windows
-from texframe.data.sources import Images, as_masks, as_sources
+from texframe.data.sources import Images, Region, as_masks, as_sources
+from texframe.data.volumes.regions import one_sample_a_region
 from texframe.features.copies import MIN_SIDE
+from texframe.features.layout import takes_volumes
 from texframe.features.stream import describe_all
 from texframe.features.tables import FeatureTables
 from texframe.models.folds import groups_by_class
@@ -75,6 +77,7 @@ def describe_dataset(
     """Decode and describe every image once. Nothing is learned here."""
     if duplicates not in ("near", "exact"):
         raise unknown("kind of duplicates", duplicates, ("near", "exact"))
+    dataset = one_sample_a_region(dataset)
     if dataset.regions is not None:
         return _describe_painted(dataset, pipelines, duplicates, skip_bad=skip_bad)
     dataset.encoded_labels()  # bad labels fail before the work
@@ -89,16 +92,34 @@ def describe_dataset(
         dataset, tables = dataset.subset(good), tables.only(good, layouts)
     tables.raise_errors()
     notes = [f"skipped {error}" for error in skipped]
+    if volumes := np.count_nonzero(tables.facts["depth"]):
+        notes += _volume_notes(int(volumes), len(dataset), pipelines)
     small = int(np.count_nonzero(tables.sizes.min(axis=1) < MIN_SIDE))
     if small and any(pipeline.copies for pipeline in pipelines):
         notes.append(
             f"a side under {MIN_SIDE} pixels keeps {counted(small, 'image')} from being resampled for training"
         )
     classes, y = dataset.encoded_labels()
-    pairs = copy_pairs(tables, dataset.trainable)
+    pairs = _without_regions_of_one_scan(copy_pairs(tables, dataset.trainable), dataset)
     groups = linked_groups(dataset.group_keys(), pairs=pairs.tolist())
     features = LabelledFeatures(tables, y, groups, list(dataset.images), as_masks(dataset.masks, len(dataset)))
     return DescribedDataset(dataset, classes, features, pairs, good, skipped, notes)
+
+
+def _volume_notes(volumes: int, samples: int, pipelines: Sequence[Pipeline]) -> list[str]:
+    if all(takes_volumes(pipeline.operator) for pipeline in pipelines):
+        return []
+    share = "the samples" if volumes == samples else f"{volumes:,} of the {samples:,} samples"
+    return [f"{share} are volumes, and a 2-D operator pools over their slices"]
+
+
+def _without_regions_of_one_scan(pairs: np.ndarray, dataset: Dataset) -> np.ndarray:
+    """Those share a group already, and are no copies that the user needs to hear of."""
+    masks = as_masks(dataset.masks, len(dataset))
+    scans = np.array(
+        [id(image) if isinstance(mask, Region) else 0 for image, mask in zip(dataset.images, masks, strict=True)]
+    )
+    return pairs[(scans[pairs[:, 0]] != scans[pairs[:, 1]]) | (scans[pairs[:, 0]] == 0)]
 
 
 def _describe_painted(

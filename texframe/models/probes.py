@@ -31,7 +31,8 @@ def describe_crops(
     rng, sizes = np.random.default_rng(seed), features.tables.sizes[images]
     sides = (max(LEAST_SIDE, layout.least_side) * GROWTH ** np.arange(SIZES)).astype(int).tolist()
     count = SLOW_CROPS if layout.operator.is_slow else CROPS
-    chosen = rng.permutation(images[sizes.min(axis=1) * MAX_SHARE >= sides[0]])
+    is_flat = features.tables.facts["depth"][images] == 0  # a crop of one slice says nothing about volumes
+    chosen = rng.permutation(images[is_flat & (sizes.min(axis=1) * MAX_SHARE >= sides[0])])
     chosen = chosen[: min(count, max(4, MAX_DECODED_PIXELS // int(sizes.prod(axis=1).mean())))]
     form: Form = layout.bands if layout.colour != "grey" else "rgb" if "rgb" in layout.forms else "grey"
 

@@ -88,7 +88,7 @@ def resolve_all(
     for recipe, name in zip_longest(recipes, names):
         pipeline = (Recipe(base=recipe) if isinstance(recipe, str) else recipe).resolve(registry)
         if pipeline.colour not in bands:
-            bands[pipeline.colour] = count_bands(images, pipeline.colour)
+            bands[pipeline.colour] = count_bands(images, pipeline.colour, pipeline.operator)
         pipeline = replace(pipeline, bands=bands[pipeline.colour], base=name or pipeline.base)
         pipelines[pipeline.key] = pipeline
     return list(pipelines.values())

@@ -1,16 +1,20 @@
 """Finds the patterns that best tell a class from the others, and where they lie in an image."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from texframe.core.contracts import Circle
 from texframe.data.samples import Form, Sample, load_sample
+from texframe.data.volumes.key_slices import key_slab
+from texframe.data.volumes.slabs import Slab
 from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
 from texframe.features.extraction import names_for
 from texframe.features.layout import Block
 from texframe.features.tiles import Tile
+from texframe.features.volume_sums import interpolator_for
 from texframe.models.fitting import NO_IMAGES
 
 SAMPLE_SIDE = 112
@@ -27,7 +31,12 @@ class TellingPattern(NamedTuple):
 
 def sample_of(study: Study, image: int, form: Form) -> Sample:
     masks = study.dataset.masks
-    return load_sample(study.dataset.images[image], None if masks is None else masks[image], form)
+    source, mask = study.dataset.images[image], None if masks is None else masks[image]
+    return key_slab(source, mask, form).sample(0) if _is_volume(study, image) else load_sample(source, mask, form)
+
+
+def _is_volume(study: Study, image: int) -> bool:
+    return bool(study.features.tables.facts["depth"][image])
 
 
 def telling_patterns(study: Study, result: Result, count: int = 6) -> list[TellingPattern]:
@@ -51,9 +60,12 @@ def telling_patterns(study: Study, result: Result, count: int = 6) -> list[Telli
         own = np.flatnonzero(y == label)
         typical = train[own[np.argsort(vectors[own, feature])[len(own) // 2]]]
         block = layout.block_of(column := feature % layout.n_features)
-        own_feature, sample = int(column - block.columns.start), sample_of(study, typical, block.form)
+        own_feature = int(column - block.columns.start)
         circles = list(block.member.feature_pattern(own_feature))
-        shown = _centre_with_marks(sample, block, own_feature)
+        if _is_volume(study, typical):
+            shown = _key_slice_with_marks(study, typical, block, own_feature)
+        else:
+            shown = _centre_with_marks(sample_of(study, typical, block.form), block, own_feature)
         found.append(TellingPattern(result.classes[label], names[column], circles, *shown))
     return found
 
@@ -62,7 +74,36 @@ def _centre_with_marks(sample: Sample, block: Block, feature: int) -> tuple[np.n
     """The middle of an image, and where a feature shows in it, from the same dense map that is pooled."""
     inputs = block.inputs([sample])
     dense = block.member.dense_map(inputs)
-    top, left = (max(0, (length - SAMPLE_SIDE) // 2) for length in dense.shape)
-    shown = Tile(top, min(top + SAMPLE_SIDE, dense.shape[0]), left, min(left + SAMPLE_SIDE, dense.shape[1]))
     plane = inputs[0].planes[1 if block.form == "rgb" else 0]  # green is the nearest to grey
-    return plane[dense.margin :, dense.margin :][shown.area], dense.read(shown).marks(feature)
+    return _centre(plane, dense.shape), dense.read(_middle_tile(dense.shape)).marks(feature)
+
+
+def _key_slice_with_marks(study: Study, image: int, block: Block, feature: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The same for the slice that stands for a volume. Nothing is marked outside its region."""
+    source, masks = study.dataset.images[image], study.dataset.masks
+    mask = None if masks is None else masks[image]
+    if block.member.takes == "volume":
+        slab = key_slab(source, mask, block.form, block.member.margins).with_planes(block.planes)
+        if interpolator := interpolator_for(block.member, slab):
+            slab = reduce(Slab.followed_by, [*interpolator.add(slab), *interpolator.finish()])
+        dense = block.member.volume_map(slab)
+        return _centre(slab.planes[0][len(slab) // 2], dense.shape), dense.read(_middle_tile(dense.shape)).marks(
+            feature
+        )
+    margin = block.member.least_side // 2
+    slab = key_slab(source, mask, block.form, lambda _: (0, margin, margin))
+    plane, marks = _centre_with_marks(slab.sample(0), block, feature)
+    if marks is None or slab.region is None:
+        return plane, marks
+    return plane, marks & _centre(slab.region[0], block.member.dense_map(block.inputs([slab.sample(0)])).shape)
+
+
+def _middle_tile(shape: tuple[int, int]) -> Tile:
+    top, left = (max(0, (length - SAMPLE_SIDE) // 2) for length in shape)
+    return Tile(top, min(top + SAMPLE_SIDE, shape[0]), left, min(left + SAMPLE_SIDE, shape[1]))
+
+
+def _centre(plane: np.ndarray, map_shape: tuple[int, int]) -> np.ndarray:
+    """The pixels under the middle tile of a dense map, which leaves out equal margins at opposite edges."""
+    top, left = np.subtract(plane.shape, map_shape) // 2
+    return plane[top:, left:][_middle_tile(map_shape).area]

@@ -3,15 +3,18 @@
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import minimum_filter
 
 from texframe.core.contracts import Operator
 from texframe.core.registry import Registry
 from texframe.data.samples import Sample
+from texframe.data.voxels import Volume
 from texframe.features.descriptors import Descriptor
 from texframe.features.extraction import extract, feature_names
-from texframe.features.layout import Layout
+from texframe.features.layout import Layout, takes_volumes
 from texframe.features.learning import fit_operator, unfitted_copy
 from texframe.features.patterns import PatternOperator
+from texframe.features.voxel_patterns import VolumeOperator
 from texframe.testing.common import check_behaviour, require, subject
 
 GAPS = (24, 120)  # between the two pieces of a mask, beyond the reach of most filters
@@ -30,6 +33,9 @@ def check_operator(operator: Any, *, registry: Registry | None = None) -> None:
         Where it is registered; by default among the installed plugins.
     """
     with subject("operator", operator, registry) as (component, registry):
+        if takes_volumes(component):
+            _check_on_volumes(component, registry)
+            return
         pad = max(
             2 * each.reach if isinstance(each, PatternOperator) else each.least_side for each in component.members
         )
@@ -51,8 +57,37 @@ def check_operator(operator: Any, *, registry: Registry | None = None) -> None:
             _check_member(member, noise[0] // 2 + np.linspace(0, 127, len(noise[0])).astype(np.uint8)[:, None])
 
 
+def _check_on_volumes(operator: Operator, registry: Registry) -> None:
+    margins = [each.margins(None) if each.takes == "volume" else [each.least_side] for each in operator.members]
+    depth, rng = 2 * max(map(max, margins)), np.random.default_rng(0)
+    noise = rng.integers(0, 256, (depth + 9, 2 * depth + 13, 2 * depth + 17), np.uint8)
+    volumes = [Volume(noise), Volume(np.zeros_like(noise)), Volume(noise.T, (2, 1, 1))]
+    check_behaviour("operator", operator, registry, lambda each, case: _features(each, volumes[case]), len(volumes))
+    names = feature_names(operator, registry=registry)
+    require(len(set(names)) == len(names), "two features have the same name")
+    mask = np.ones(noise.shape, bool)
+    mask[2 :: depth + 3, 2 :: depth + 3, 2 :: depth + 3] = False
+    for member in (each for each in operator.members if isinstance(each, VolumeOperator)):
+        z, y, x = member.margins(None)
+        whole, later = member.codes(noise, None), member.codes(noise[3:], None)
+        require(
+            all(np.array_equal(codes[3:], own) for codes, own in zip(whole, later, strict=True)),
+            "a slab's codes differ from the whole volume's; they may depend only on the voxels within its reaches",
+        )
+        counted = _counted_voxels(member, mask)[z : -z or None, y : -y or None, x : -x or None]
+        changed = [member.codes(np.where(mask, noise, np.uint8(value)), None) for value in (0, 255)]
+        require(
+            all(np.array_equal(dark[counted], light[counted]) for dark, light in zip(*changed, strict=True)),
+            "voxels outside a mask change its codes; state all that it looks at in reaches",
+        )
+
+
+def _counted_voxels(member: VolumeOperator, mask: np.ndarray) -> np.ndarray:
+    return np.logical_and.reduce([minimum_filter(mask, 2 * np.array(reach) + 1) for reach in member.reaches(None)])
+
+
 def _features(
-    operator: Operator, image: np.ndarray, mask: np.ndarray | None = None, colour: str = "grey"
+    operator: Operator, image: np.ndarray | Volume, mask: np.ndarray | None = None, colour: str = "grey"
 ) -> np.ndarray:
     return extract([image], operator, norm="none", colour=colour, masks=[mask], n_jobs=1)[0]
 

@@ -8,7 +8,7 @@ MAX_COPIED_BYTES = 2**26
 
 
 class Npy(Reader):
-    """NumPy arrays, with their bands last."""
+    """NumPy arrays: images with their bands last, or volumes."""
 
     signatures = (b"\x93NUMPY",)
 

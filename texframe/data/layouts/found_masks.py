@@ -17,6 +17,8 @@ from texframe.data.layouts.listing import File, Folder, Listing, folders_of
 from texframe.data.names import is_wrapper, side_of, stem_of, words_of
 from texframe.data.pixels import load_pixels
 from texframe.data.sources import Mask, MaskFiles
+from texframe.data.volumes.key_slices import key_slab
+from texframe.data.voxels import IsVolume
 
 MASK_WORD = "masks?|labels?|gt|ground[-_ ]?truths?|seg|segmentations?|annotations?"
 MASK_NAME = re.compile(rf"(?P<stem>.+?)[-_. ](?P<word>{MASK_WORD})(?:[-_ ]?\d+)?", re.IGNORECASE)
@@ -219,10 +221,17 @@ def size_of(path: str) -> int:
         return 0
 
 
+def _picture(path: str) -> np.ndarray:
+    try:
+        return load_pixels(path, wants_bands=False).pixels
+    except IsVolume as found:
+        return key_slab(found.volume, None, "surface").planes[0][0]
+
+
 def _plane(path: str) -> np.ndarray | None:
     """A file's brightness, on at most about 512 of its rows; None if it cannot be read."""
     try:
-        pixels = load_pixels(path).pixels
+        pixels = _picture(path)
     except ImageError:
         return None
     return np.nan_to_num(np.atleast_3d(pixels[:: max(1, len(pixels) // 512)]).mean(axis=2, dtype=np.float32))

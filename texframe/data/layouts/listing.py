@@ -1,4 +1,4 @@
-"""Lists the files below a folder, without opening any."""
+"""Lists the files below a folder, opening none but the headers of scans."""
 
 import os
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from texframe.data.reading import UNREADABLE_SUFFIXES, image_suffixes
+from texframe.data.series import are_one_series, is_numbered_scan, may_be_scan
 
 CLUTTER_FOLDERS = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -23,6 +24,7 @@ class Listing:
     images: list[File] = field(default_factory=list)
     tables: list[File] = field(default_factory=list)
     clutter: list[str] = field(default_factory=list)
+    has_series: bool = False  # some of the images are folders of slices
 
     def __post_init__(self) -> None:
         self._prefix = str(self.root / "_")[:-1]  # spelled as pathlib joins, so that a list's paths compare equal
@@ -44,7 +46,8 @@ def listed_suffixes() -> tuple[str, ...]:
     return (*image_suffixes(), *UNREADABLE_SUFFIXES)
 
 
-def list_files(root: Path) -> Listing:
+def list_files(root: Path, *, joins_series: bool = True) -> Listing:
+    """Unless told otherwise, a subfolder that holds the slices of one scan is listed in their place, as an image."""
     listing, suffixes = Listing(root), listed_suffixes()
 
     def walk(path: str, folder: Folder, ancestors: frozenset[str]) -> None:
@@ -53,6 +56,7 @@ def list_files(root: Path) -> Listing:
             return
         with os.scandir(path) as scan:
             entries = sorted((entry.name, _is_folder(entry)) for entry in scan)
+        start = len(listing.images)
         for name, is_folder in entries:
             lowered = name.lower()
             if name.startswith(HIDDEN_PREFIXES) or lowered in CLUTTER_FOLDERS:
@@ -63,11 +67,28 @@ def list_files(root: Path) -> Listing:
                 listing.images.append((folder, name))
             elif lowered.endswith(TABLE_SUFFIXES):
                 listing.tables.append((folder, name))
+            elif is_numbered_scan(f"{path}{os.sep}{name}"):
+                listing.images.append((folder, name))
             else:
                 listing.clutter.append(name)
+        if joins_series and folder:
+            _join_series(listing, folder, start)
 
     walk(str(root), (), frozenset())
     return listing
+
+
+def _join_series(listing: Listing, folder: Folder, start: int) -> None:
+    """``start`` is where the folder's images begin. Others among the slices, such as a preview, are left out."""
+    own = [file for file in listing.images[start:] if file[0] == folder]
+    slices = [file for file in own if may_be_scan(file[1])]
+    if are_one_series(listing.paths(slices)):
+        listing.images[start:] = [
+            (folder[:-1], folder[-1]),
+            *(file for file in listing.images[start:] if file[0] != folder),
+        ]
+        listing.clutter += [name for _, name in own if not may_be_scan(name)]
+        listing.has_series = True
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

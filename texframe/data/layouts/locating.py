@@ -10,6 +10,7 @@ from texframe.core.errors import InputError
 from texframe.data.layouts.found_masks import SortedFiles
 from texframe.data.layouts.listing import File, below_root, listed_suffixes
 from texframe.data.names import clean_label, side_of, some, stem_of, without_point
+from texframe.data.series import is_series
 
 
 def beside(folder: Path, cell: str) -> str:
@@ -46,7 +47,7 @@ class Locator:
             if is_named and name not in real and os.path.lexists(path):
                 real.add(name)
         for at, cell in enumerate(cells):
-            is_path = folders[at] in real if has_suffix[at] else os.path.isfile(paths[at])  # noqa: PTH113 (no errors)
+            is_path = folders[at] in real if has_suffix[at] else _is_image(paths[at])
             if not is_path and not (has_suffix[at] and Path(cell).is_absolute()):
                 paths[at] = self._find(cell, has_suffix[at], hints[at]) or paths[at]
         return paths
@@ -80,6 +81,10 @@ class Locator:
                 for name in {*map(_plain, file[0]), *map(side_of, file[0])} - {""}:
                     index[name].append(file)
         return self._by_folder[trail]
+
+
+def _is_image(path: str) -> bool:
+    return os.path.isfile(path) or is_series(path)  # noqa: PTH113 (no errors)
 
 
 def _plain(name: str) -> str:
