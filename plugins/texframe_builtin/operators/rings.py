@@ -54,6 +54,22 @@ def square(radius: int) -> Ring:
     return Ring(8, taps, radius, is_square=True)
 
 
+@lru_cache(256)
+def ellipse(points: int, across: float, down: float) -> Ring:
+    """A `circle` on pixels that are not square: it has these radii along a row and along a column."""
+    with localcontext(Context(prec=40)):
+        width, height, turn = Decimal(str(across)), Decimal(str(down)), 2 * PI / int(points)
+        samples = [_taps(height * _cos(turn * p + PI / 2), width * _cos(turn * p)) for p in range(points)]
+    return Ring(int(points), kernel.Ring(samples))
+
+
+@lru_cache(256)
+def rectangle(across: float, down: float) -> Ring:
+    """The same for a `square`."""
+    width, height = Decimal(str(across)), Decimal(str(down))
+    return Ring(8, kernel.Ring([_taps(row * height, column * width) for row, column in SQUARE]))
+
+
 def _cos(angle: Decimal) -> Decimal:
     total = term = Decimal(1)
     for n in range(2, 90, 2):
