@@ -105,3 +105,39 @@ def var(image, points=8, radii=(1, 3), levels=16):
     margin = margin_of(radii)
     edges = crop(image, margin).var() * 2 ** np.linspace(-8.87, 1.63, levels - 1)
     return [np.searchsorted(edges + TIE**2, samples(image, points, radius, margin).var(axis=0)) for radius in radii]
+
+
+def lbp_top(volume, points=8, radii=((1, 1, 1),), mapping="riu2", mask=None):
+    """Code maps for XY, XZ and YZ, and the voxels that count. Each radius is given along z, y and x."""
+    margins = np.ceil(np.max(radii, axis=0)).astype(int)
+    centres = np.mgrid[
+        tuple(slice(margin, length - margin) for margin, length in zip(margins, volume.shape, strict=True))
+    ]
+    values, maps, counted = volume.astype(float), [], np.ones(centres.shape[1:], bool)
+    for down, across in ((1, 2), (0, 2), (0, 1)):
+        for radius in radii:
+            bits = []
+            for angle in 2 * np.pi * np.arange(points) / points:
+                offset = np.zeros((3, 1, 1, 1))
+                offset[down], offset[across] = -radius[down] * np.sin(angle), radius[across] * np.cos(angle)
+                sample = ndimage.map_coordinates(values, centres + offset, order=1, mode="nearest")
+                bits.append(sample - values[*centres] >= -TIE)
+            maps.append(labels(np.array(bits), mapping))
+        if mask is not None:
+            sides = [2 * margins[axis] + 1 if axis in (down, across) else 1 for axis in range(3)]
+            counted &= ndimage.minimum_filter(mask, sides)[*centres]
+    return maps, counted
+
+
+def thinner_slices(volume, ratio, mask=None):
+    """Catmull-Rom splines along z, and the new mask. A neighbour stands in for an outer slice that is not there."""
+    inside = np.pad(np.ones(volume.shape, bool) if mask is None else mask, ((1, 2), (0, 0), (0, 0)))
+    padded, slices, masks = np.pad(volume.astype(float), ((1, 2), (0, 0), (0, 0))), [], []
+    for position in np.arange(int((len(volume) - 1) * ratio) + 1) / ratio:
+        at, t = int(position), position % 1
+        before, near, far, after = padded[at : at + 4]
+        before, after = np.where(inside[at], before, near), np.where(inside[at + 3], after, far)
+        cubic = 3 * (near - far) + after - before
+        slices.append(near + t / 2 * (far - before + t * (2 * before - 5 * near + 4 * far - after + t * cubic)))
+        masks.append(inside[at + 1] & inside[at + 1 + (t > 0)])
+    return np.array(slices), np.array(masks)

@@ -20,6 +20,7 @@ def texframe_operators() -> Entries:
         ("clbp", "clbp:CLBP", "Completed LBP: sign, magnitude and centre"),
         ("mrelbp", "mrelbp:MRELBP", "Patterns of local medians, robust to noise"),
         ("var", "var:VAR", "Local variance"),
+        ("lbp-top", "lbp_top:LBPTOP", "Local binary patterns on three orthogonal planes, for volumes and video"),
     )
 
 
