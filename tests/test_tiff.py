@@ -11,6 +11,7 @@ from test_images import COLOUR, GREY, LOW_BITS, RIGHT, assert_reads, quietly
 
 from texframe import ImageError
 from texframe.data.reading import decode
+from texframe.data.volumes.opening import open_volume
 from texframe_builtin.readers.log import silenced
 
 ALPHA = RIGHT * np.uint8(255)
@@ -175,10 +176,56 @@ def test_a_second_picture_is_no_pyramid(second, path):
     ],
     ids=str,
 )
-def test_a_stack_is_refused(options, path):
+def test_a_stack_is_a_volume(options, path):
     tifffile.imwrite(path, STACK, **options)
-    with quietly(), pytest.raises(ImageError, match="holds 5 pages or planes of a stack"):
-        decode(path)
+    with quietly():
+        np.testing.assert_array_equal(voxels_of(path)[..., 0], STACK)
+        with pytest.raises(ImageError, match="is a volume of 46×33×5 voxels"):
+            decode(path)
+    path.write_bytes(path.read_bytes()[: 3 * GREY.size])
+    with pytest.raises(ImageError, match="truncated"):
+        voxels_of(path)
+
+
+def voxels_of(path):
+    return np.stack(list(open_volume(path).voxels))
+
+
+@pytest.mark.parametrize(
+    ("axes", "options"),
+    [("ZCYX", {"imagej": True}), ("ZCYX", {"imagej": True, "truncate": True}), ("CZYX", {"ome": True}), ("ZYXS", {})],
+    ids=str,
+)
+def test_a_stacks_channels_are_bands(axes, options, path):
+    voxels = np.stack([STACK, ~STACK, STACK // 2], axis=-1)
+    stored = voxels.transpose(["ZYXC".index(axis) for axis in axes.replace("S", "C")])
+    tifffile.imwrite(
+        path, stored, photometric="rgb" if "S" in axes else "minisblack", metadata={"axes": axes}, **options
+    )
+    np.testing.assert_array_equal(voxels_of(path), voxels)
+
+
+@pytest.mark.parametrize("options", [{}, {"metadata": None}], ids=str)
+def test_plain_pages_are_a_volume(options, path):
+    with tifffile.TiffWriter(path) as writer:
+        for plane in STACK:
+            writer.write(plane, compression="zlib", **options)
+    np.testing.assert_array_equal(voxels_of(path)[..., 0], STACK)
+
+
+def test_a_stack_has_its_spacing(path):
+    imagej = {"axes": "ZYX", "spacing": 6, "unit": "um"}
+    tifffile.imwrite(path, STACK, imagej=True, resolution=(0.5, 0.25), metadata=imagej)
+    assert open_volume(path).spacing == pytest.approx((0.006, 0.004, 0.002))
+    ome = {"axes": "ZYX", "PhysicalSizeZ": 6, "PhysicalSizeY": 4, "PhysicalSizeX": 2}
+    tifffile.imwrite(path, STACK, ome=True, metadata=ome)
+    assert open_volume(path).spacing == pytest.approx((0.006, 0.004, 0.002))
+
+
+def test_a_series_of_stacks_is_refused(path):
+    tifffile.imwrite(path, np.stack([STACK, STACK]), imagej=True, metadata={"axes": "TZYX"})
+    with pytest.raises(ImageError, match="holds 2 volumes of 5 slices"):
+        open_volume(path)
 
 
 @pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}], ids=str)

@@ -11,7 +11,6 @@ from texframe_builtin.readers.pages import check_single
 
 SLIDE_KINDS = ("svs", "ndpi", "qpi", "bif", "philips")  # tifffile's first series of these is the slide
 SLIDE_EXTRAS = ("label", "macro", "thumbnail", "overview")
-PLANES = "pages or planes of a stack, and texframe reads no volumes"
 
 
 class Picture(NamedTuple):
@@ -22,28 +21,46 @@ class Picture(NamedTuple):
     mask_page: Any
 
 
-def find_picture(tiff: Any) -> Picture:
+def all_pages(tiff: Any) -> list[Any]:
     pages = [page.aspage() for page in tiff.pages]
     if not pages or _has_lost_pages(tiff):
         raise ImageError("truncated: the file ends before its pages do")
-    full = [page for page in pages if not page.is_reduced and not page.is_mask] or pages
+    return pages
+
+
+def full_pages(pages: list[Any]) -> list[Any]:
+    """Those that are neither previews nor masks."""
+    return [page for page in pages if not page.is_reduced and not page.is_mask] or pages
+
+
+def hides_pages(tiff: Any, page: Any) -> bool:
+    """A large stack may lie behind a single page."""
+    return _declared_pages(tiff) > 1 or tiff.is_stk or '"truncated": true' in (page.shaped_description or "")
+
+
+def _declared_pages(tiff: Any) -> int:
+    return (tiff.imagej_metadata or {}).get("images", 1)
+
+
+def find_picture(tiff: Any, pages: list[Any]) -> Picture:
+    full = full_pages(pages)
     page, channels = full[0], None
     if page.is_dng or (page.is_reduced and page.subifds):
         raise ImageError("is camera raw, or another TIFF whose first page is only a preview; export it as plain TIFF")
-    # A large stack may lie behind a single page.
-    declared = (tiff.imagej_metadata or {}).get("images", 1)
-    if len(full) > 1 or declared > 1 or tiff.is_stk or '"truncated": true' in (page.shaped_description or ""):
+    if len(full) > 1 or hides_pages(tiff, page):
         series = _only_series(tiff, full)
         page, channels = series.keyframe, series if series.size > series.keyframe.size else None
-    check_single(max(page.imagedepth, declared if channels is None else 1), PLANES)
-    masks = (each for each in pages if each.is_mask and each is not page and _size(each) == _size(page))
+    if channels is None and _declared_pages(tiff) > 1:
+        raise ImageError("truncated: the file ends before its pages do")
+    check_single(page.imagedepth)
+    masks = (each for each in pages if each.is_mask and each is not page and size_of(each) == size_of(page))
     return Picture(page, channels, next(masks, None))
 
 
 def read_page(page: Any) -> np.ndarray:
     """With the bands last."""
-    check_pixels(*_size(page), page.samplesperpixel)
-    _check_complete(page)
+    check_pixels(*size_of(page), page.samplesperpixel)
+    check_complete(page)
     pixels = page.asarray(maxworkers=1)
     return np.moveaxis(pixels, 0, -1) if page.axes.startswith("S") else np.atleast_3d(pixels)
 
@@ -53,7 +70,7 @@ def read_channels(series: Any) -> np.ndarray:
     shape = [series.shape[series.axes.index(axis)] for axis in "YXC"]
     check_pixels(*shape)
     for page in series.pages:
-        _check_complete(page)
+        check_complete(page)
     pixels = series.asarray(maxworkers=1)
     return np.moveaxis(pixels, [series.axes.index(axis) for axis in "YXC"], [0, 1, 2]).reshape(shape)
 
@@ -63,7 +80,7 @@ def _only_series(tiff: Any, full: list[Any]) -> Any:
     offsets = {page.offset for page in full}
     series, *others = [each for each in tiff.series if each.keyframe.offset in offsets]
     planes = math.prod(length for axis, length in zip(series.axes, series.shape, strict=True) if axis not in "YXCS")
-    check_single(planes, "pages or frames" if series.kind in ("generic", "uniform") else PLANES)
+    check_single(planes)
     if series.kind not in SLIDE_KINDS:
         # tifffile takes any page of half the size for a pyramid's level. Real pyramids are tiled.
         parts = list(series.levels) if series.keyframe.is_tiled else [series]
@@ -81,7 +98,7 @@ def _has_lost_pages(tiff: Any) -> bool:
     return any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
-def _check_complete(page: Any) -> None:
+def check_complete(page: Any) -> None:
     """tifffile would fill what is missing with zeros."""
     if (
         page is None
@@ -91,5 +108,5 @@ def _check_complete(page: Any) -> None:
         raise ImageError("truncated: the file ends before its pixels do")
 
 
-def _size(page: Any) -> tuple[int, int]:
+def size_of(page: Any) -> tuple[int, int]:
     return page.imagelength, page.imagewidth
