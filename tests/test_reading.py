@@ -18,8 +18,6 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 HEADS = {
     "HEIC": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic",
     "camera raw": b"\0\0\0\x18ftypcrx \0\0\0\1crx isom",
-    "DICOM": bytes(128) + b"DICM",
-    "NIfTI": (348).to_bytes(344, "little") + b"n+1\0",
     "PSD": b"8BPS\0\1",
     "EXR": b"v/1\x01\x02",
     "JPEG XL": b"\xff\x0a\xfa",
@@ -33,7 +31,7 @@ def test_an_unreadable_format_is_named_by_its_content(name, tmp_path):
         decode(tmp_path / "a.jpg")
 
 
-@pytest.mark.parametrize(("file", "name"), [("a.HEIC", "HEIC"), ("a.nii.gz", "NIfTI"), ("a.b.tga", "Targa")])
+@pytest.mark.parametrize(("file", "name"), [("a.HEIC", "HEIC"), ("a.mha", "MetaImage"), ("a.b.tga", "Targa")])
 def test_an_unreadable_format_is_named_by_its_suffix(file, name, tmp_path):
     (tmp_path / file).write_bytes(b"something")
     assert file.lower().endswith(UNREADABLE_SUFFIXES)
@@ -64,7 +62,7 @@ def add_reader(registry, monkeypatch):
     return lambda suffix, read: registry.register("reader", suffix, type("Own", (Reader,), {"read": read}))
 
 
-@pytest.mark.parametrize(("suffix", "head"), [(".heic", HEADS["HEIC"]), (".nef", b"II*\0"), (".nii.gz", b"\x1f\x8b")])
+@pytest.mark.parametrize(("suffix", "head"), [(".heic", HEADS["HEIC"]), (".nef", b"II*\0"), (".fits.gz", b"\x1f\x8b")])
 def test_a_plugins_reader_wins(suffix, head, add_reader, tmp_path):
     add_reader(suffix, lambda self, file: GREY)
     (tmp_path / f"a{suffix}").write_bytes(head)

@@ -100,3 +100,11 @@ def test_a_mosaic_of_unseen_kylberg_images(real_data, options):
     for classes in ([[0, 1], [2, 3]], [[5, 2], [4, 0]], [[3, 5], [1, 4]]):
         mosaic = np.block([[np.asarray(Image.open(data.images[40 * at + 35])) for at in row] for row in classes])
         assert np.mean(texframe.segment(model, mosaic).labels == np.kron(classes, np.ones((576, 576)))) >= 0.9
+
+
+def test_hippocampus_regions_beat_their_baselines(real_data):
+    pytest.importorskip("nibabel")
+    scans, labels = (sorted((real_data / "Hippocampus_60" / each).iterdir()) for each in ("images", "labels"))
+    result = texframe.evaluate(texframe.Dataset(scans, [""] * len(scans), regions=labels), texframe.Recipe("lbp-top"))
+    assert result.to_dict()["n_groups"] == 60
+    assert result.accuracy > 0.95 > 0.7 > max(result.baselines.values())

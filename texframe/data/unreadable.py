@@ -18,7 +18,6 @@ class Format(NamedTuple):
         return path.lower().endswith(tuple(self.suffixes.split()))
 
 
-SLICES = "save its slices as 16-bit PNG or TIFF"
 CAMERA_RAW = Format(
     "camera raw files",
     ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .nef .nrw .orf .pef .raf .rw2 .sr2 .srw .x3f",
@@ -28,10 +27,7 @@ CAMERA_RAW = Format(
 FORMATS = (
     CAMERA_RAW,
     Format("HEIC", ".heic .heif .hif", rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)", "export it as JPEG or PNG"),
-    Format("DICOM", ".dcm .dicom", rb".{128}DICM", SLICES),
-    Format("NIfTI", ".nii .nii.gz", rb".{344}n\+1\0|.{4}n\+2\0", SLICES),
-    Format("NRRD", ".nrrd", rb"NRRD0", SLICES),
-    Format("MetaImage", ".mha .mhd", None, SLICES),
+    Format("MetaImage", ".mha .mhd", None, "convert it to NIfTI, NRRD or TIFF"),
     Format("Photoshop's PSD", ".psd .psb", rb"8BPS"),
     Format("GIMP's XCF", ".xcf", rb"gimp xcf"),
     Format("OpenEXR", ".exr", rb"v/1\x01", "convert it to floating-point TIFF"),
