@@ -15,6 +15,7 @@ MODULES = {
     "duplicates": ["duplicates"],
     "neural": ["neural"],
     "defects": ["defects", "defects_memory"],
+    "volumes": ["volumes"],
 }
 SECTIONS = {section: module for module, sections in MODULES.items() for section in sections}
 

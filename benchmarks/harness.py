@@ -42,14 +42,14 @@ def duration(seconds):
     raise AssertionError
 
 
-def race(*functions, rounds=5):
+def race(*functions, rounds=5, clock=time.perf_counter):
     """Each function's best time, taking turns so that all meet the same noise."""
     times = np.empty((rounds, len(functions)))
     for round_ in range(rounds):
         for at, function in enumerate(functions):
-            started = time.perf_counter()
+            started = clock()
             function()
-            times[round_, at] = time.perf_counter() - started
+            times[round_, at] = clock() - started
     return times.min(axis=0)
 
 
