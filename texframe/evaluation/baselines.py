@@ -21,7 +21,7 @@ def baselines_of(described: DescribedDataset, draws: Sequence[Draw]) -> dict[str
     counts = np.bincount(truth)
     commonest = described.classes.tolist()[counts.argmax()]
     found = {"commonest_class": Baseline(float(counts.max() / len(truth)), f"always answering {commonest!r}")}
-    sizes: Any = np.c_[facts["size"], facts["area"]]
+    sizes: Any = np.c_[facts["size"], facts["depth"], facts["area"]]
     if np.ptp(sizes, axis=0).any():
         from sklearn.tree import DecisionTreeClassifier
 

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -63,7 +64,17 @@ def distributed_map(function: Callable[[Item], Outcome], items: Iterable[Item]) 
 
     # Tasks travel as bytes: the scheduler then needs no plugins, and resends them if a worker dies.
     tasks = (delayed(_run)(cloudpickle.dumps((function, item))) for item in items)
-    return Parallel(n_jobs=-1, batch_size=1, return_as="generator")(tasks)
+    return _closed_quietly(Parallel(n_jobs=-1, batch_size=1, return_as="generator")(tasks))
+
+
+def _closed_quietly(outcomes: Any) -> Iterator[Any]:
+    """When an error ends a job early, joblib would add a warning about the tasks that it cancels."""
+    try:
+        for outcome in outcomes:  # noqa: UP028 (yield from would close it before the filter is set)
+            yield outcome
+    finally:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            outcomes.close()
 
 
 def _run(task: bytes) -> Any:
