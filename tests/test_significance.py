@@ -30,7 +30,7 @@ def result_of(scores, y, groups, protocol, draws, metric="accuracy"):
         Outcome.of(each.argmax(axis=1), each, y[draw.test], **fields) for each, draw in zip(scores, draws, strict=True)
     ]
     described = SimpleNamespace(features=SimpleNamespace(y=y, groups=groups), classes=np.arange(2))
-    return Result(None, protocol, described, draws, outcomes, {}, [], metric)
+    return Result(protocol, described, draws, outcomes, [], metric, None, {}, {})
 
 
 def share_called_different(design, signals, metric, studies):

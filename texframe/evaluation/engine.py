@@ -17,7 +17,8 @@ from texframe.evaluation.journal import Journal
 from texframe.evaluation.leaks import Leaks, copy_notes
 from texframe.evaluation.outcome import Outcome
 from texframe.evaluation.outside import OutsideMethod
-from texframe.evaluation.result import Metric, Result
+from texframe.evaluation.result import Result
+from texframe.evaluation.scores import Metric
 from texframe.evaluation.significance import mark_differences
 from texframe.evaluation.trials import Trial, plan_trials, run_trial
 from texframe.models.described import describe_dataset
@@ -97,17 +98,7 @@ class Study:
         }
         baselines = baselines_of(self.described, draws)
         results = [
-            Result(
-                method,
-                protocol,
-                self.described,
-                draws,
-                outcomes[row],
-                baselines,
-                leaks.copies,
-                metric,
-                facts,
-            )
+            Result(protocol, self.described, draws, outcomes[row], leaks.copies, metric, method, baselines, facts)
             for row, method in enumerate(methods)
         ]
         mark_differences(results)
