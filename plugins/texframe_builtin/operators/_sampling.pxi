@@ -49,9 +49,7 @@ cdef class Ring:
 cdef void sample(
     Samples* out, Ring ring, const double* at, Py_ssize_t width, Py_ssize_t n, bint negative
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int p, t
-    cdef const double* pixels
+    cdef int p
     for p in range(ring.points):
         out.rows[p] = ring.pixels(at, width, p, 0)
         if ring.taps[p] > 1:
@@ -60,10 +58,24 @@ cdef void sample(
     if negative:
         memset(out.depth, 0, CHUNK * sizeof(double))
         for p in range(ring.points):
-            for t in range(ring.taps[p]):
-                pixels = ring.pixels(at, width, p, t)
-                for i in Doubles.steps(n):
-                    maximum(Doubles(0) - Doubles.load(pixels + i), Doubles.load(out.depth + i)).store(out.depth + i)
+            deepen(out.depth, ring, at, width, p, n)
+
+
+cdef inline void deepen(
+    double* depth, Ring ring, const double* at, Py_ssize_t width, int p, Py_ssize_t n
+) noexcept nogil:
+    """Raise the depth to that of sample p's pixels. A sample with fewer than four repeats its first."""
+    cdef const double* pixels[4]
+    cdef Doubles deepest
+    cdef Py_ssize_t i
+    cdef int t
+    for t in range(4):
+        pixels[t] = ring.pixels(at, width, p, t)
+    for i in Doubles.steps(n):
+        deepest = Doubles.load(depth + i)
+        for t in range(4):
+            deepest = maximum(Doubles(0) - Doubles.load(pixels[t] + i), deepest)
+        deepest.store(depth + i)
 
 
 cdef inline void interpolate(
