@@ -1,7 +1,7 @@
-"""Every operator's accuracy and speed as one Markdown table. Needs TEXFRAME_DATA: ``python -m benchmarks.accuracy``."""
+"""Every operator's accuracy as one Markdown table. Needs TEXFRAME_DATA: ``python -m benchmarks.accuracy``."""
 
 import texframe
-from benchmarks.harness import DATA, race, textures
+from benchmarks.harness import DATA
 from texframe import Protocol, Recipe
 
 SETS = {
@@ -15,15 +15,13 @@ OPERATORS = ["lbp", "mrlbp", "mdlbp", "ltp", "var", "clbp", "mrelbp", "mdlbp+clb
 
 if not DATA:
     raise SystemExit("set TEXFRAME_DATA to the folder that holds the public datasets")
-images = textures(20, 576)
-print("| Recipe | Features | Mpixel/s |", " | ".join(SETS), "|\n" + "|---" * (3 + len(SETS)) + "|")
+print("| Recipe | Features |", " | ".join(SETS), "|\n" + "|---" * (2 + len(SETS)) + "|")
 for name, recipe in {**{f"`{operator}`": Recipe(operator) for operator in OPERATORS}, "the default": Recipe()}.items():
     results = [texframe.evaluate(DATA / folder, recipe, protocol) for folder, protocol in SETS.values()]
-    (seconds,) = race(lambda: texframe.extract(images, results[0].specs["operator"], n_jobs=1))
     scores = " | ".join(f"{100 * result.accuracy:.2f}" for result in results)
-    print(f"| {name} | {results[0].n_features:,} | {20 * 576**2 / seconds / 1e6:,.0f} | {scores} |", flush=True)
+    print(f"| {name} | {results[0].n_features:,} | {scores} |", flush=True)
 for colour in ("channels", "opponent"):
     result = texframe.evaluate(DATA / "USPTex_30", Recipe(colour=colour), SETS["USPTex, 6"][1])
     print(
-        f"| the default, `--colour {colour}` | {result.n_features:,} |{' |' * len(SETS)} {100 * result.accuracy:.2f} |"
+        f"| the default, `--colour {colour}` | {result.n_features:,} |{' |' * (len(SETS) - 1)} {100 * result.accuracy:.2f} |"
     )
