@@ -22,6 +22,5 @@ for name, recipe in {**{f"`{operator}`": Recipe(operator) for operator in OPERAT
     print(f"| {name} | {results[0].n_features:,} | {scores} |", flush=True)
 for colour in ("channels", "opponent"):
     result = texframe.evaluate(DATA / "USPTex_30", Recipe(colour=colour), SETS["USPTex, 6"][1])
-    print(
-        f"| the default, `--colour {colour}` | {result.n_features:,} |{' |' * (len(SETS) - 1)} {100 * result.accuracy:.2f} |"
-    )
+    blanks = " |" * (len(SETS) - 1)
+    print(f"| the default, `--colour {colour}` | {result.n_features:,} |{blanks} {100 * result.accuracy:.2f} |")
