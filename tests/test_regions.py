@@ -104,6 +104,13 @@ def test_what_is_wrong_with_regions_is_said(painted, name, words, cli):
     cli("run", "list.csv", "--save", "m").refused(words)
 
 
+def test_a_map_has_the_colours_that_were_painted(cli):
+    write_list(1, strokes("RGB", ("red", "blue")))
+    cli("run", "list.csv", "--operator", "lbp", "--save", "m")
+    cli("segment", "m", "scene0.png", "-o", "map.png", "--step", "16")
+    assert np.asarray(Image.open("map.png").convert("RGB"))[80, [80, 240]].tolist() == [[255, 0, 0], [0, 0, 255]]
+
+
 def test_a_given_split_masks_and_a_class_in_one_scene():
     scenes, painted = [mosaic(at) for at in range(3)], np.asarray(strokes())
     split = Dataset(

@@ -69,8 +69,10 @@ def pattern_grid(patterns: dict[str, Sequence[Circle]]) -> Figure:
 
 
 def telling_patterns(found: Sequence[TellingPattern]) -> Figure:
-    figure = Figure(figsize=(1.75 * len(found), 4.2))
-    for (above, below), telling in zip(figure.subplots(2, len(found), squeeze=False).T, found, strict=True):
+    has_rings = any(telling.circles for telling in found)
+    figure = Figure(figsize=(1.75 * len(found), 4.2 if has_rings else 2.6))
+    grid = figure.subplots(2, len(found), squeeze=False, height_ratios=[1 if has_rings else 0.01, 1])
+    for (above, below), telling in zip(grid.T, found, strict=True):
         draw_pattern(above, telling.circles)
         above.set_title(_wrapped(telling.name), fontsize=7)
         below.imshow(displayable(telling.sample), cmap="gray", vmin=-40, vmax=295, interpolation="nearest")
@@ -82,7 +84,7 @@ def telling_patterns(found: Sequence[TellingPattern]) -> Figure:
 
 
 def overlay(plane: np.ndarray, segmentation: Segmentation) -> Figure:
-    stride, colours = -(-max(plane.shape) // OVERLAY_SIDE), map_colours(len(segmentation.classes))
+    stride, colours = -(-max(plane.shape) // OVERLAY_SIDE), map_colours(segmentation.classes)
     blend = (
         0.55 * displayable(plane[::stride, ::stride])[..., None]
         + 0.45 * colours[segmentation.labels[::stride, ::stride]]

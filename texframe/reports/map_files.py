@@ -24,7 +24,7 @@ def check_classes(path: Path, count: int) -> None:
 
 def write_map(path: Path, found: Segmentation, image: Path) -> None:
     """As a TIFF, it has the georeferencing of the image, and says that what is outside the mask is no data."""
-    colours = map_colours(len(found.classes))
+    colours = map_colours(found.classes)
     if path.suffix.lower() not in TIFF_SUFFIXES:
         from PIL import Image
 

@@ -38,7 +38,8 @@ def of_result(study: Study, result: Result, title: str = "Result") -> list[Secti
         curve = Curve(*fields)
         sections.append(Plot("search", curve.title, figures.progress_curve(curve), "On the first draw."))
     if found := telling_patterns(study, result):
-        caption = f"Each is commonest in the class below it, and red on a typical image. {drawings.KEY}"
+        caption = "Each is strongest in the class below it, and red on a typical image if it has a place."
+        caption += f" {drawings.KEY}" * any(each.circles for each in found)
         sections.append(Plot("patterns", "The most telling patterns", drawings.telling_patterns(found), caption))
     return sections
 
