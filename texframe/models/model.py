@@ -93,7 +93,7 @@ class Model:
 
     def predict(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's label. The arguments are those of `extract`."""
-        batches = [each.winners for each in self._all(images, masks, n_jobs)]
+        batches = [self.fitted.decide_images(self.pipeline, *batch)[0] for batch in self._all(images, masks, n_jobs)]
         return self.classes_[np.concatenate([np.empty(0, int), *batches])]
 
     def predict_proba(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
@@ -101,7 +101,7 @@ class Model:
         if not self.has_probabilities:
             why = "has no predict_proba" if self.fitted.is_outside else "had too few training images to calibrate on"
             raise InputError(f"this model gives no probabilities: {self.specs['classifier']} {why}")
-        batches: list[Any] = [each.probabilities for each in self._all(images, masks, n_jobs)]
+        batches: list[Any] = [self.decide(*batch).probabilities for batch in self._all(images, masks, n_jobs)]
         return np.concatenate([np.empty((0, len(self.classes_))), *batches])
 
     def score(self, images: Images, labels: Sequence[Any], *, masks: MasksOrFalse = None) -> float:
@@ -130,8 +130,9 @@ class Model:
         sources, masks = as_sources(images), masks_to_use(masks, self.needs_masks)
 
         def stream() -> Iterator[Prediction]:  # apart, so that a bad option fails at the call
-            for rows, decisions, errors in self._stream(sources, masks):
-                found = self._fields(decisions, threshold, boundary) if decisions else iter(())
+            for rows, batch, usable in self._stream(sources, masks):
+                found = self._fields(self.decide(batch, usable), threshold, boundary) if len(usable) else iter(())
+                errors = batch.errors
                 for at in range(rows.start, rows.stop):
                     name = name_of(sources[at], at)
                     fields = {"error": errors[at].removeprefix(f"{name}: ")} if at in errors else next(found)
@@ -161,23 +162,26 @@ class Model:
                 {"unknown": True, "nearest": labels[first]} if novelty > threshold else fields
             )
 
-    def _all(self, images: Images, masks: MasksOrFalse, n_jobs: int | None) -> Iterator[Decisions]:
+    def _all(
+        self, images: Images, masks: MasksOrFalse, n_jobs: int | None
+    ) -> Iterator[tuple[FeatureTables, np.ndarray]]:
+        """Each batch's features and usable images. It ends in an error if any image was not usable."""
         sources, bad = as_sources(images), dict[int, str]()
         with using_threads(n_jobs):
-            for _, decisions, errors in self._stream(sources, masks_to_use(masks, self.needs_masks)):
-                bad |= errors
-                if decisions:
-                    yield decisions
+            for _, batch, usable in self._stream(sources, masks_to_use(masks, self.needs_masks)):
+                bad |= batch.errors
+                if len(usable):
+                    yield batch, usable
         if bad:
-            raise BadImages(bad.values(), len(sources))
+            raise BadImages([bad[at] for at in sorted(bad)], len(sources))
 
-    def _stream(self, sources: Sequence[Any], masks: Any) -> Iterator[tuple[slice, Decisions | None, dict[int, str]]]:
-        """Each batch's place among the images, the decisions for its usable ones, and what is wrong with the others."""
+    def _stream(self, sources: Sequence[Any], masks: Any) -> Iterator[tuple[slice, FeatureTables, np.ndarray]]:
+        """Each batch's place among the images, its features and errors, and the positions in it of the usable ones."""
         for rows, batch in describe_stream(sources, masks, [self.pipeline.deciding_layout]):
             for at in (rows.start + np.flatnonzero(batch.facts["is_grey"])).tolist() if self.needs_colour else ():
                 batch.errors.setdefault(at, f"{name_of(sources[at], at)}: {IS_GREY}")
-            good = np.array([at - rows.start for at in range(rows.start, rows.stop) if at not in batch.errors], int)
-            yield rows, self.decide(batch, good) if len(good) else None, dict(sorted(batch.errors.items()))
+            usable = [at - rows.start for at in range(rows.start, rows.stop) if at not in batch.errors]
+            yield rows, batch, np.array(usable, int)
 
 
 def model_of(fitted: Any) -> Model:
