@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -51,16 +52,24 @@ def gather_images(context: typer.Context, places: list[Path]) -> texframe.Datase
     return texframe.Dataset(paths, labels, masks=masks)
 
 
+def with_test_images(
+    context: typer.Context, dataset: texframe.Dataset, read: Callable[[typer.Context, Path], texframe.Dataset]
+) -> texframe.Dataset:
+    """DATA, with the images of --test as its test side if that is given."""
+    if (test := context.params.get("test")) is None:
+        return dataset
+    if dataset.problems:
+        raise InputError(f"--test does not apply: {context.params['data']} has its own training and test images")
+    return dataset.tested_on(read(context, Path(test)))
+
+
 def open_study_data(context: typer.Context, protocol: texframe.Protocol, *notes: str) -> texframe.Dataset:
     """DATA as the options narrow or extend it, checked as far as it can be without decoding."""
-    data, test, problem = map(context.params.get, ("data", "test", "problem"))
+    data, problem = map(context.params.get, ("data", "problem"))
     dataset = read_dataset(context, data)
     if problem is not None:
         dataset = dataset.only_problem(problem)
-    if test is not None:
-        if dataset.problems:
-            raise InputError(f"--test does not apply: {data} has its own training and test images")
-        dataset = dataset.tested_on(read_dataset(context, test))
+    dataset = with_test_images(context, dataset, read_dataset)
     if dataset.regions is None:
         dataset.encoded_labels()
     protocol.check(bool(dataset.problems))

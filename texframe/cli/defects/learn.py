@@ -10,7 +10,7 @@ import typer
 
 import texframe
 from texframe.cli import options as o
-from texframe.cli.datasets import announce, read_dataset
+from texframe.cli.datasets import announce, read_dataset, with_test_images
 from texframe.cli.defects import shared
 from texframe.cli.outputs import StudyOutputs, check_outputs
 from texframe.cli.terminal import note, print_json, show, tell, working
@@ -65,11 +65,7 @@ def learn(
     outputs = StudyOutputs.checked(context)
     check_outputs(save, output, report, inputs=[mask])
     check_settings(false_alarms, min_area)
-    dataset = _read(context, data)
-    if test is not None:
-        if dataset.problems:
-            raise InputError(f"--test does not apply: {data} has its own training and test images")
-        dataset = dataset.tested_on(_read(context, test))
+    dataset = with_test_images(context, _read(context, data), _read)
     dataset = shared.with_one_mask(dataset, mask)
     labels = good_labels(dataset, good or ())
     announce(dataset)
