@@ -153,7 +153,7 @@ class Dataset:
     def _classes_line(self) -> str:
         if self.regions is not None:
             return f"those painted in {counted(sum(each is not None for each in self.regions), 'image')} of regions"
-        sizes = Counter(label for label in self.labels if not _is_blank(label))
+        sizes = Counter(label for label in self.labels if not is_blank(label))
         if not sizes:
             return ""
         line = f"{len(sizes):,} ({some([f'{label}: {sizes[label]:,}' for label in sorted(sizes, key=natural_key)], 6)})"
@@ -186,7 +186,7 @@ class Dataset:
 
     def encoded_labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted classes, and each image's position among them. There must be something to tell apart."""
-        missing = [position for position, label in enumerate(self.labels) if _is_blank(label)]
+        missing = [position for position, label in enumerate(self.labels) if is_blank(label)]
         if missing:
             first = name_of(self.images[missing[0]], missing[0])
             raise InputError(
@@ -201,7 +201,7 @@ class Dataset:
 
     def group_keys(self) -> list[Any]:
         """Each image's group, or None."""
-        return [None if _is_blank(group) else group for group in self.groups or [None] * len(self)]
+        return [None if is_blank(group) else group for group in self.groups or [None] * len(self)]
 
     def subset(self, positions: Sequence[int] | np.ndarray) -> "Dataset":
         """The images at these positions, with the problems renumbered."""
@@ -296,5 +296,5 @@ def _each_mask(masks: Masks) -> Iterator[Any]:
             yield from mask.paths if isinstance(mask, MaskFiles) else [mask]
 
 
-def _is_blank(value: Any) -> bool:
+def is_blank(value: Any) -> bool:
     return value is None or str(value) in ("", "<NA>") or value != value

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages, ImageError, InputError
-from texframe.data.dataset import Dataset
+from texframe.data.dataset import Dataset, is_blank
 from texframe.data.groups import Duplicates, linked_groups, near_pairs
 from texframe.data.masks import load_mask
 from texframe.data.pixels import intersection, load_pixels
@@ -24,7 +24,6 @@ LEAST_WINDOW, MOST_WINDOW, WINDOWS_ACROSS = 48, 96, 8  # the default is an eight
 STEPS = 6  # windows along a stroke, for each window's width
 WINDOWS_A_CLASS, LEAST_WINDOWS = 400, 8  # over all scenes; and for each class of each scene
 LEAST_INSIDE = 0.5  # the share of a window that the scene's mask must leave
-NO_LABELS = ("", None)
 WHOLE_IMAGE = None  # the label of windows from an image that has a label, and nothing painted
 
 
@@ -86,7 +85,7 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
 def _with_own_labels(scenes: Dataset, cut: dict[int, _Scene]) -> dict[int, _Scene]:
     """Regions that are all of one value only say where to look, so the images' own labels are the classes."""
     values = {each.label for scene in cut.values() for each in scene.windows} - {WHOLE_IMAGE}
-    are_masks = len(values) == 1 and all(scenes.labels[at] not in NO_LABELS for at in cut)
+    are_masks = len(values) == 1 and not any(is_blank(scenes.labels[at]) for at in cut)
     return {
         at: scene._replace(
             windows=[
@@ -134,7 +133,7 @@ def _try_scene(scenes: Dataset, margin: int, duplicates: Duplicates, window: int
         window = window or int(np.clip(min(surface.shape) // WINDOWS_ACROSS // 4 * 4, LEAST_WINDOW, MOST_WINDOW))
         check_side(surface.shape, 2 * margin + 1)
         painted: Any = scenes.regions[at] if scenes.regions is not None else None
-        has_label = scenes.labels[at] not in NO_LABELS
+        has_label = not is_blank(scenes.labels[at])
         regions = None if painted is None else load_regions(painted, image, has_label=has_label)
         if has_label and not (regions and regions.labels):
             regions = Regions(np.ones(surface.shape, np.uint8), {1: WHOLE_IMAGE})
