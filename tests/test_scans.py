@@ -1,6 +1,7 @@
 """DICOM, NIfTI and NRRD."""
 
 import gzip
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -26,8 +27,10 @@ from scipy.spatial.transform import Rotation
 
 import texframe
 from texframe import InputError, Volume
+from texframe.data.patients import with_default_groups
 from texframe.data.pixels import load_pixels
 from texframe.data.volumes.opening import open_volume
+from texframe.models import estimators
 from texframe.testing import check_reader
 
 RNG = np.random.default_rng(0)
@@ -262,3 +265,33 @@ def test_a_list_names_series_or_single_slices(cell, tmp_path):
     for dataset in map(texframe.load_dataset, (tmp_path, tmp_path / "labels.csv")):
         assert dataset.labels == [*"012" * 4]
         assert {isinstance(open_volume(path), Volume) for path in dataset.images} == {not cell.endswith(".dcm")}
+
+
+@pytest.fixture
+def fitted_groups(monkeypatch):
+    """Fits a classifier, and returns the numbers that its folds keep together."""
+    seen, train = [], estimators.train_model
+    monkeypatch.setattr(estimators, "train_model", lambda *given: seen.append(given[1]) or train(*given))
+
+    def fit(*data, **options):
+        model = texframe.TextureClassifier("lbp").fit(*data, **options)
+        assert b"MRN-" not in pickle.dumps(model)
+        return np.unique(seen[-1].features.groups, return_inverse=True)[1].tolist()
+
+    return fit
+
+
+@pytest.mark.parametrize("file", ["", "IM001.dcm"])
+@pytest.mark.parametrize("kind", [str, Path])
+def test_an_estimator_groups_bare_paths_by_patient(kind, file, fitted_groups, tmp_path):
+    write_study(tmp_path, lambda number: f"MRN-{number // 2}", ".dcm")
+    labels = ["fine", "coarse"] * 6
+    paths = [kind(tmp_path / label / f"scan{number}" / file) for number, label in enumerate(labels)]
+    assert fitted_groups(paths, labels) == [number // 2 for number in range(12)]
+    assert fitted_groups(paths, labels, groups=range(12)) == list(range(12))
+
+
+def test_patient_ids_that_were_declined_stay_unread(tmp_path):
+    dataset = texframe.load_dataset(write_study(tmp_path, lambda number: f"P{number // 2}"), group="none")
+    assert with_default_groups(dataset.tested_on(dataset)).group_keys() == [None] * 24
+    assert with_default_groups(dataset).groups is None

@@ -36,6 +36,8 @@ class Origin:
         The paths of its lists, and of the images and masks that were left out.
     wrappers : tuple of str
         The folders that were looked through to reach the class folders.
+    groups_are_final : bool
+        Patient ids have been read or declined, so a dataset without groups is to stay so.
     """
 
     labels: str = ""
@@ -44,6 +46,7 @@ class Origin:
     left_out: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
+    groups_are_final: bool = False
 
     def leaving_out(self, what: str, files: Iterable[str] = ()) -> "Origin":
         return replace(self, left_out=(*self.left_out, what), files=(*self.files, *files))
@@ -57,6 +60,7 @@ class Origin:
             both(self.groups, other.groups),
             left_out=self.left_out + other.left_out,
             files=self.files + other.files,
+            groups_are_final=self.groups_are_final and other.groups_are_final,
         )
 
 

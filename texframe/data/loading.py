@@ -76,6 +76,7 @@ def load_dataset(
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
     if choice.wants_no_groups:
         dataset = replace(dataset, groups=None, origin=replace(dataset.origin, groups=""))
+    dataset = replace(dataset, origin=replace(dataset.origin, groups_are_final=True))
     dataset = one_sample_a_region(_using_found_masks(dataset) if masks else dataset)
     if window is not None:
         if dataset.regions is None:

@@ -11,34 +11,34 @@ from texframe.data.groups import linked_groups
 from texframe.data.names import counted
 from texframe.data.reading import ScanHeader
 from texframe.data.series import header_of, may_be_scan, scan_files
+from texframe.data.sources import is_path
 
 PLACEHOLDER = re.compile(
     r"[\W_0x]*|anon(ym(ous|i[sz]ed))?|unknown|none|null|n/?a|no.?id|removed|patient(.?id)?|id", re.I
 )
-IGNORED = "which is taken for a placeholder; if they are of one patient, an accuracy says nothing about others"
-KEPT = "and share a fold; if that id is a placeholder, give `group` a column, or `group=none`"
+ONLY_ID = "which is taken for a placeholder; if they are of one patient, an accuracy says nothing about others"
+COMMON_ID = "and share a fold; if that id is a placeholder, give `group` a column, or `group=none`"
 
 # For the whole process, so that a patient has one number in a training set and in a test set that is loaded apart.
 _numbers: dict[str, int] = {}
 _numbering = Lock()
 
 
+def with_default_groups(dataset: Dataset) -> Dataset:
+    """For a dataset that was put together in Python: given groups replace the patient ids, as `group` does."""
+    return dataset if dataset.groups is not None or dataset.origin.groups_are_final else grouped_by_patient(dataset)
+
+
 def grouped_by_patient(dataset: Dataset) -> Dataset:
     """Scans of one patient join one group, named "patient 1" and so on unless it has a name already."""
-    if not any(map(may_be_scan, {image[-6:] for image in dataset.images if isinstance(image, str)})):
+    paths = [os.fspath(image) if is_path(image) else "" for image in dataset.images]
+    if not any(map(may_be_scan, {path[-6:] for path in paths if path})):
         return dataset  # by the distinct endings, since there may be a million files
-    headers = [_header(image) if isinstance(image, str) else None for image in dataset.images]
-    scans = [header for header in headers if header]
-    ids, notes = Counter(header.patient for header in scans), _slice_notes(scans)
-    real = {each for each in ids if not PLACEHOLDER.fullmatch(each)}
-    if len(dataset) > 1 and (unnamed := sum(count for each, count in ids.items() if each not in real)):
-        notes.append(f"the patient id is empty or a placeholder in {counted(unnamed, 'scan')}, and groups none of them")
-    commonest = max(real, key=ids.__getitem__, default="")
-    if real and ids[commonest] > max(1, len(dataset) / 2):
-        notes.append(f"{ids[commonest]:,} scans have one patient id, " + (IGNORED if len(real) == 1 else KEPT))
-        real = set() if len(real) == 1 else real
+    headers = [_header(path) if path else None for path in paths]
+    real, notes = _real_ids([header.patient for header in headers if header], len(dataset))
+    dataset = replace(dataset, notes=dataset.notes + _slice_notes(paths, headers) + notes)
     if not real:
-        return replace(dataset, notes=dataset.notes + notes) if notes else dataset
+        return dataset
     patients = [_anonymous(header.patient) if header and header.patient in real else None for header in headers]
     given = dataset.group_keys()
     linked = linked_groups(given, patients).tolist()
@@ -47,11 +47,20 @@ def grouped_by_patient(dataset: Dataset) -> Dataset:
     }
     source = " and ".join(filter(None, (dataset.origin.groups, "the scans' patient ids")))
     return replace(
-        dataset,
-        groups=[names.get(group, "") for group in linked],
-        notes=dataset.notes + notes,
-        origin=replace(dataset.origin, groups=source),
+        dataset, groups=[names.get(group, "") for group in linked], origin=replace(dataset.origin, groups=source)
     )
+
+
+def _real_ids(ids: list[str], n_samples: int) -> tuple[set[str], list[str]]:
+    """The ids that are no placeholders, and notes on the doubtful ones."""
+    real, notes = Counter(each for each in ids if not PLACEHOLDER.fullmatch(each)), []
+    if n_samples > 1 and (unnamed := len(ids) - real.total()):
+        notes.append(f"the patient id is empty or a placeholder in {counted(unnamed, 'scan')}, and groups none of them")
+    if (most := max(real.values(), default=0)) > max(1, n_samples / 2):
+        notes.append(f"{most:,} scans have one patient id, " + (ONLY_ID if len(real) == 1 else COMMON_ID))
+        if len(real) == 1:
+            real.clear()
+    return set(real), notes
 
 
 def _header(path: str) -> ScanHeader | None:
@@ -64,11 +73,16 @@ def _header(path: str) -> ScanHeader | None:
     return first and first._replace(series="")
 
 
-def _slice_notes(scans: list[ScanHeader]) -> list[str]:
-    slices = sum(count for series, count in Counter(scan.series for scan in scans).items() if series and count > 1)
+def _slice_notes(paths: list[str], headers: list[ScanHeader | None]) -> list[str]:
+    series = [header.series if header else "" for header in headers]
+    sizes = Counter(filter(None, series))
+    slices = [path for path, own in zip(paths, series, strict=True) if sizes[own] > 1]
+    if not slices:
+        return []
     return [
-        f"{slices:,} slices of series are taken as 2-D images; a volume is a folder that holds one series alone"
-    ] * bool(slices)
+        f"{len(slices):,} slices of series, such as {slices[0]}, are taken as 2-D images; "
+        "a volume is a folder that holds one series alone"
+    ]
 
 
 def _anonymous(patient: str) -> str:
