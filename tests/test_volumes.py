@@ -210,3 +210,21 @@ def test_masks_are_found_beside_volumes(tmp_path):
     dataset = texframe.load_dataset(tmp_path, masks=True)
     assert dataset.labels == ["a", "a", "b"]
     np.testing.assert_array_equal(counts(dataset.images[0], mask=dataset.masks[0]), counts(Volume(VOXELS[..., :18])))
+
+
+def test_regions_of_one_scan_share_a_fold_without_their_groups(scans):
+    loaded = texframe.load_dataset(scans)
+    bare = texframe.Dataset(loaded.images, loaded.labels, masks=loaded.masks)
+    groups = describe_dataset(bare, resolve_all(["classic"], []), "exact").features.groups
+    assert (groups[::2] == groups[1::2]).all() and len(set(groups)) == 6
+
+
+def test_a_scan_that_no_row_names_does_not_cost_the_others_their_regions(scans):
+    np.save(scans.with_name("unlisted.npy"), VOXELS)
+    dataset = texframe.load_dataset(scans.parent, labelled=False)
+    assert dataset.labels == [1, 2] * 6 and "1 scan without a label volume" in dataset.summary()[-1]
+
+
+def test_labels_that_regions_overrule_are_reported():
+    scans = texframe.Dataset([VOXELS], ["benign"], regions=[VOXELS // 100])
+    assert "Left out: the scans' own labels" in one_sample_a_region(scans).summary()[-1]

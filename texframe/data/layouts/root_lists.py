@@ -132,15 +132,15 @@ class RootLists:
             left = [file_at[path] for path in unlisted]
             listed = replace(listed, origin=leave_out(listed.origin, files, left, "that no list names"))
         elif unlisted:
-            blanks = [""] * len(unlisted)
+            blanks, nothing = [""] * len(unlisted), [None] * len(unlisted)
             listed = replace(
                 listed,
                 images=[*listed.images, *unlisted],
                 labels=[*listed.labels, *blanks],
                 groups=None if listed.groups is None else [*listed.groups, *blanks],
-                masks=None if listed.masks is None else [*listed.masks, *[None] * len(unlisted)],
-                truth=None if listed.truth is None else [*listed.truth, *[None] * len(unlisted)],
-                regions=None,
+                masks=None if listed.masks is None else [*listed.masks, *nothing],
+                truth=None if listed.truth is None else [*listed.truth, *nothing],
+                regions=None if listed.regions is None else [*listed.regions, *nothing],
             )
         if not listed.problems and all(path in file_at for path in listed.paths):
             with suppress(AmbiguousLayout):

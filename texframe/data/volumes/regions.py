@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from texframe.core.errors import BadImages, ImageError, InputError
-from texframe.data.dataset import Dataset
+from texframe.data.dataset import Dataset, is_blank
 from texframe.data.names import counted
 from texframe.data.sources import Region, Source, as_masks, is_path
 from texframe.data.volumes.masks import load_label_volume
@@ -17,10 +17,13 @@ from texframe.runtime.threads import parallel_map
 
 
 def one_sample_a_region(scans: Dataset) -> Dataset:
-    """A dataset whose ``regions`` are label volumes, with their regions as its masks. Any other stays as it is."""
-    if scans.regions is None or not _are_volumes(scans.regions):
-        return scans
-    sources: list[Any] = list(scans.regions)
+    """If ``regions`` are label volumes, their regions become the masks. The regions of one scan share a group."""
+    has_label_volumes = scans.regions is not None and _are_volumes(scans.regions)
+    return _grouped_by_scan(_cut_into_regions(scans) if has_label_volumes else scans)
+
+
+def _cut_into_regions(scans: Dataset) -> Dataset:
+    sources: list[Any] = list(as_masks(scans.regions, len(scans)))
     samples, has_own_labels = _samples(scans, list(parallel_map(_labels_in, sources)))
     owners = np.array([at for at, *_ in samples])
     paths, keys, images = scans.paths, scans.group_keys(), list(scans.images)  # a scan's regions share one object
@@ -28,6 +31,8 @@ def one_sample_a_region(scans: Dataset) -> Dataset:
     origin = replace(scans.origin, groups=scans.origin.groups or "the scans")
     if not has_own_labels:
         origin = replace(origin, labels="the label volumes")
+        if not all(map(is_blank, scans.labels)):
+            origin = origin.leaving_out("the scans' own labels, since their regions have several values")
     if unused := np.setdiff1d(range(len(scans)), owners).tolist():
         files = [paths[at] for at in unused if is_path(images[at])]
         origin = origin.leaving_out(f"{counted(len(unused), 'scan')} without a label volume", files)
@@ -40,6 +45,17 @@ def one_sample_a_region(scans: Dataset) -> Dataset:
         scans.name,
         scans.notes,
         origin=origin,
+    )
+
+
+def _grouped_by_scan(dataset: Dataset) -> Dataset:
+    """For regions that come without their groups, as when an estimator gets a dataset's images and masks alone."""
+    if dataset.masks is None or not any(isinstance(mask, Region) for mask in dataset.masks):
+        return dataset
+    images, groups = list(dataset.images), dataset.group_keys()
+    names = {id(image): path for image, path in zip(images, dataset.paths, strict=True)}
+    return replace(
+        dataset, groups=[names[id(image)] if key is None else key for image, key in zip(images, groups, strict=True)]
     )
 
 
