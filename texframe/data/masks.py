@@ -10,6 +10,8 @@ from texframe.data.reading import Decoded
 from texframe.data.sources import Mask, MaskFiles, Region, Source, is_path
 
 LEAST_LOSSY_CONTRAST = 16
+BYTE_LEVELS = 256  # a mask of bytes that was divided by 255 keeps its meaning
+MOST_OVERSHOOT = 1.5  # splines take a mask of 0 and 1 a little past 1
 FLAT_WITH_REGION = "is a 2-D image, but its regions are a label volume"
 
 
@@ -31,7 +33,7 @@ def load_mask(source: Source | MaskFiles | Region, image: Decoded) -> np.ndarray
 
 def inside_of(mask: Decoded) -> np.ndarray:
     pixels = np.atleast_3d(mask.pixels)
-    inside = np.logical_or.reduce(pixels > (_lossy_threshold(pixels) if mask.is_lossy else 0), axis=2)
+    inside = np.logical_or.reduce(pixels > _threshold(pixels, mask.is_lossy), axis=2)
     if mask.valid is not None and not mask.valid.all():
         inside &= mask.valid
         is_painted_in_black = mask.has_alpha and not inside.any()
@@ -42,6 +44,20 @@ def inside_of(mask: Decoded) -> np.ndarray:
             "be left out; make the background zero (black, or index 0 of a palette)"
         )
     return inside
+
+
+def _threshold(pixels: np.ndarray, is_lossy: bool) -> float:
+    """The value above which a pixel is inside."""
+    if is_lossy:
+        return _lossy_threshold(pixels)
+    return 0.5 if _are_probabilities(pixels) else 0
+
+
+def _are_probabilities(pixels: np.ndarray) -> bool:
+    """As a network or a smooth resampling leaves them: hardly any is exactly zero, however far outside it lies."""
+    if pixels.dtype.kind != "f" or (pixels > MOST_OVERSHOOT).any():
+        return False
+    return len(np.unique(pixels[(pixels > 0) & (pixels < 1)])) > BYTE_LEVELS
 
 
 def _lossy_threshold(pixels: np.ndarray) -> int:
