@@ -53,6 +53,14 @@ def test_a_mask_holds_slice_by_slice_and_nan_joins_it():
     np.testing.assert_array_equal(counts(np.where(mask, VOXELS, np.nan), "clbp"), expected)
 
 
+@pytest.mark.parametrize("at", [5, slice(None)])
+def test_a_mask_of_probabilities_holds_what_is_likelier_inside(at):
+    soft = gaussian_filter(np.pad(RNG.uniform(0.9, 1, (7, 10, 12)), ((2, 2), (10, 10), (12, 12))), 1.5)[at]
+    np.testing.assert_array_equal(counts(VOXELS[at], mask=soft), counts(VOXELS[at], mask=soft > 0.5))
+    for values in (soft * 900, (soft > 0.2) / 255):  # a scan with its background removed; a class as a fraction
+        np.testing.assert_array_equal(counts(VOXELS[at], mask=values), counts(VOXELS[at], mask=values > 0))
+
+
 def test_a_2d_mask_holds_for_every_frame():
     mask = np.zeros(VOXELS.shape[1:], bool)
     mask[4:20, 6:] = True
@@ -88,6 +96,7 @@ def test_ambiguous_axes_get_both_ways_on(shape):
         (VOXELS, np.zeros(VOXELS.shape), "mask is empty"),
         (VOXELS[0], np.ones((*VOXELS.shape, 1)), "mask: is a volume"),
         (Volume(VOXELS[:, :2]), None, "smaller than the operator"),
+        (np.stack([VOXELS] * 2, axis=-1), None, r"\(11, 30, 36, 2\) means \(z, y, x\) with 2 bands"),
         (Volume(VOXELS[0]), None, "a volume is an array of shape"),
         (Volume(VOXELS, (1, 0, 1)), None, "spacing must be three numbers above zero"),
         (Volume(VOXELS, affine=np.zeros((4, 4))), None, "orientation is damaged"),

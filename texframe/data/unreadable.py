@@ -28,6 +28,8 @@ FORMATS = (
     CAMERA_RAW,
     Format("HEIC", ".heic .heif .hif", rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)", "export it as JPEG or PNG"),
     Format("MetaImage", ".mha .mhd", None, "convert it to NIfTI, NRRD or TIFF"),
+    Format("MINC or FreeSurfer's MGH", ".mnc .mgh .mgz", None, "convert it to NIfTI"),
+    Format("this kind of video", ".wmv .flv .ogv .mts .m2ts", None, "convert it to MP4"),
     Format("Photoshop's PSD", ".psd .psb", rb"8BPS"),
     Format("GIMP's XCF", ".xcf", rb"gimp xcf"),
     Format("OpenEXR", ".exr", rb"v/1\x01", "convert it to floating-point TIFF"),

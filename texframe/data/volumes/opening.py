@@ -23,6 +23,8 @@ def open_volume(source: Source, *, as_grey: bool = False, as_mask: bool = False)
     found = open_source(source, as_grey=as_grey, as_mask=as_mask)
     if isinstance(found, Decoded):
         shape = found.pixels.shape
+        if found.is_array and len(shape) < 2:
+            raise ImageError(f"must be a path, an array of pixels or a Volume, not this {type(source).__name__}")
         if not found.is_array or len(shape) < 3 or (len(shape) == 3 and shape[2] <= MOST_COLOUR_BANDS):
             return found
         found = Volume(found.pixels)

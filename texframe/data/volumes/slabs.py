@@ -99,6 +99,11 @@ class MaskedVolume:
 
     def slabs(self, forms: Sequence[Form]) -> Iterator[list[Slab]]:
         """Each slab in every form. NaN, infinite and transparent voxels join what the mask leaves out."""
+        if "grey" in forms and (stored := tuple(self.volume.voxels.shape))[3:] not in ((), (1,), (3,)):
+            raise ImageError(
+                f"its shape {stored} means (z, y, x) with {stored[3]} bands, which have no grey value; "
+                "use `colour=channels` or `colour=opponent`"
+            )
         depth, first = slab_depth(self.volume.shape), 0
         for voxels in stacks_of(self.volume, depth):
             shape, slices = voxels.shape[:3], slice(first, first + len(voxels))
