@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 from test_images import COLOUR, GREY, LOW_BITS, RIGHT, assert_reads, quietly
 
-from texframe import ImageError
+from texframe import ImageError, InputError, extract
 from texframe.data.reading import decode
 from texframe.data.volumes.opening import open_volume
 from texframe_builtin.readers.log import silenced
@@ -284,3 +284,25 @@ def test_other_users_of_tifffile_keep_their_log(caplog):
         pool.submit(logger.warning, "another thread's").result()
     logger.warning("later")
     assert (caplog.messages, logger.filters) == (["another thread's", "later"], [])
+
+
+def test_imagej_may_give_depth_a_unit_of_its_own(tmp_path):
+    metadata = {"axes": "ZYX", "spacing": 0.5, "unit": "nm", "zunit": "microns"}
+    tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, resolution=(1 / 200, 1 / 200), metadata=metadata)
+    assert open_volume(tmp_path / "a.tif").spacing == pytest.approx((5e-4, 2e-4, 2e-4))
+
+
+def test_an_ome_stack_may_have_a_thumbnail_but_no_second_series(tmp_path):
+    for name in ("thumbnail", "position 2"):
+        with tifffile.TiffWriter(tmp_path / f"{name}.ome.tif") as tiff:
+            tiff.write(STACK, metadata={"axes": "ZYX"})
+            tiff.write(STACK[0, ::4, ::4], metadata={"Name": name})
+    np.testing.assert_array_equal(np.squeeze(list(open_volume(tmp_path / "thumbnail.ome.tif").voxels)), STACK)
+    with pytest.raises(ImageError, match="holds 2 series"):
+        open_volume(tmp_path / "position 2.ome.tif")
+
+
+def test_a_lossy_stack_is_no_mask(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, compression="jpeg")
+    with pytest.raises(InputError, match=r"mask .*a\.tif: lossy compression"):
+        extract([STACK], "lbp-top", masks=[tmp_path / "a.tif"])

@@ -10,6 +10,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from texframe import Decoded, ImageError, ImageFile
 from texframe_builtin.readers.exif import count_further_frames
 from texframe_builtin.readers.pillow import HUGE_PIXELS, PillowReader
+from texframe_builtin.readers.refusals import TRUNCATED
 
 START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 FRAMES = {*range(0xC0, 0xD0), 0xDE} - {0xC4, 0xC8, 0xCC}  # the markers of the segments that hold a size
@@ -73,5 +74,5 @@ def _header_without_size(stream: IO[bytes]) -> tuple[bytes, tuple[int, int]]:
 
 def _libjpeg(data: bytes) -> Decoded:
     if data.rfind(END_OF_IMAGE) < data.rfind(START_OF_SCAN):  # libjpeg would fill the rest with grey
-        raise ImageError("truncated: the file ends before its pixels do")
+        raise ImageError(TRUNCATED)
     return Decoded(imagecodecs.jpeg8_decode(data))

@@ -10,7 +10,7 @@ from PIL import Image
 from texframe import Decoded, ImageFile, Reader
 from texframe.limits import check_pixels
 from texframe_builtin.readers.exif import find_orientation
-from texframe_builtin.readers.pages import check_single
+from texframe_builtin.readers.refusals import check_single
 
 STRIP_PIXELS = 2**22
 HUGE_PIXELS = 2**26  # past this, colour avoids Pillow, which would hold it a second time at four bytes a pixel

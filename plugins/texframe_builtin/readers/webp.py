@@ -8,7 +8,7 @@ import imagecodecs
 from texframe import Decoded, ImageFile, Reader
 from texframe.limits import check_pixels
 from texframe_builtin.readers.exif import find_orientation
-from texframe_builtin.readers.pages import check_single
+from texframe_builtin.readers.refusals import check_single
 
 
 class WebP(Reader):

@@ -7,10 +7,11 @@ import numpy as np
 
 from texframe import ImageError
 from texframe.limits import check_pixels
-from texframe_builtin.readers.pages import check_single
+from texframe_builtin.readers.refusals import TRUNCATED, check_single
 
 SLIDE_KINDS = ("svs", "ndpi", "qpi", "bif", "philips")  # tifffile's first series of these is the slide
-SLIDE_EXTRAS = ("label", "macro", "thumbnail", "overview")
+PREVIEW_NAMES = ("label", "macro", "thumbnail", "overview")
+LOST_PAGES = "truncated: the file ends before its pages do"
 
 
 class Picture(NamedTuple):
@@ -24,7 +25,7 @@ class Picture(NamedTuple):
 def all_pages(tiff: Any) -> list[Any]:
     pages = [page.aspage() for page in tiff.pages]
     if not pages or _has_lost_pages(tiff):
-        raise ImageError("truncated: the file ends before its pages do")
+        raise ImageError(LOST_PAGES)
     return pages
 
 
@@ -51,7 +52,7 @@ def find_picture(tiff: Any, pages: list[Any]) -> Picture:
         series = _only_series(tiff, full)
         page, channels = series.keyframe, series if series.size > series.keyframe.size else None
     if channels is None and _declared_pages(tiff) > 1:
-        raise ImageError("truncated: the file ends before its pages do")
+        raise ImageError(LOST_PAGES)
     check_single(page.imagedepth)
     masks = (each for each in pages if each.is_mask and each is not page and size_of(each) == size_of(page))
     return Picture(page, channels, next(masks, None))
@@ -84,12 +85,17 @@ def _only_series(tiff: Any, full: list[Any]) -> Any:
     if series.kind not in SLIDE_KINDS:
         # tifffile takes any page of half the size for a pyramid's level. Real pyramids are tiled.
         parts = list(series.levels) if series.keyframe.is_tiled else [series]
-        parts += [each for each in others if series.kind == "ome" and each.name.lower().startswith(SLIDE_EXTRAS)]
+        parts += [each for each in others if is_preview(each)]
         if offsets - {page.offset for part in parts for page in part.pages if page is not None}:
             check_single(len(full))
     if series.size > series.keyframe.size and series.keyframe.samplesperpixel > 1:
         check_single(series.size // series.keyframe.size)  # each channel is a colour picture
     return series
+
+
+def is_preview(series: Any) -> bool:
+    """Whether it is the thumbnail or the label that an OME file keeps beside its picture."""
+    return series.kind == "ome" and series.name.lower().startswith(PREVIEW_NAMES)
 
 
 def _has_lost_pages(tiff: Any) -> bool:
@@ -105,7 +111,7 @@ def check_complete(page: Any) -> None:
         or (not page.is_contiguous and len(page.dataoffsets) < math.prod(page.chunked))
         or max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size
     ):
-        raise ImageError("truncated: the file ends before its pixels do")
+        raise ImageError(TRUNCATED)
 
 
 def size_of(page: Any) -> tuple[int, int]:

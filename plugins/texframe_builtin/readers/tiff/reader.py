@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile
 
-from texframe import Decoded, ImageFile, Reader, Volume
+from texframe import Decoded, ImageError, ImageFile, Reader, Volume
 from texframe_builtin.readers.exif import ORIENTATION_TAG
 from texframe_builtin.readers.log import silenced
+from texframe_builtin.readers.refusals import LOSSY_MASK
 from texframe_builtin.readers.tiff.colours import JPEG_COMPRESSIONS, split_alpha, to_colours
 from texframe_builtin.readers.tiff.layout import all_pages, find_picture, read_channels, read_page
 from texframe_builtin.readers.tiff.nodata import has_data, nodata_value
@@ -27,6 +28,8 @@ class Tiff(Reader):
     def read(self, file: ImageFile) -> Decoded | Volume:
         with _opened(file) as (tiff, found):
             if isinstance(found, Stack):
+                if file.as_mask and found.page.compression in JPEG_COMPRESSIONS:
+                    raise ImageError(LOSSY_MASK)
                 shape = found.depth, *_slice(next(found.slices()), tiff, found.page, file).shape
                 return volume_of(_Slices(file, shape), spacing_of(tiff))
             page, channels, mask_page = found

@@ -7,7 +7,7 @@ import numpy as np
 from texframe import Decoded, ImageError, ImageFile, Reader, Volume
 from texframe.limits import check_whole_volume
 from texframe_builtin.readers.volumes.extra import library
-from texframe_builtin.readers.volumes.scans import image_or_volume
+from texframe_builtin.readers.volumes.scans import MILLIMETRES, image_or_volume
 
 SAMPLED_KINDS = ("domain", "space", "time", "???", "none")
 COLOUR_KINDS = ("rgb-color", "rgba-color", "3-color", "vector")
@@ -16,7 +16,6 @@ SIGNS = {
     **dict.fromkeys(["right-anterior-superior", "ras"], (-1, -1, 1)),
     **dict.fromkeys(["left-anterior-superior", "las"], (1, -1, 1)),
 }
-MILLIMETRES = {"m": 1000, "cm": 10, "um": 0.001, "micron": 0.001, "microns": 0.001, "nm": 1e-6}
 
 
 class Nrrd(Reader):

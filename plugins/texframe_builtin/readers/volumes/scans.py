@@ -8,6 +8,9 @@ from texframe import Decoded, LazySlices, Volume
 
 FROM_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # from right, front and head to left, back and head
 SHORTS = np.iinfo(np.int16)
+# Units of length, as the formats spell them. ImageJ writes the micro sign as an escape.
+MILLIMETRES = {"m": 1000, "meter": 1000, "inch": 25.4, "cm": 10, "mm": 1, "nm": 1e-6, "Å": 1e-7, r"\u00C5": 1e-7}
+MILLIMETRES |= dict.fromkeys(["µm", "μm", "um", "micron", "microns", r"\u00B5m"], 1e-3)
 
 
 def rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from texframe import Decoded, ImageError, ImageFile, Reader, Volume
+from texframe_builtin.readers.refusals import LOSSY_MASK
 from texframe_builtin.readers.volumes.extra import library
 
 # FFmpeg's name for each container. It is told which to expect, as it would otherwise follow playlists too.
@@ -20,7 +21,7 @@ CONTAINERS = {
     "mpeg": rb"\0\0\x01\xba",
 }
 LOSSLESS_CODECS = ("ffv1", "rawvideo", "png", "huffyuv", "ffvhuff", "utvideo", "qtrle")
-LEAST_DURATION = 0.9  # of what the header promises; sound often runs a little longer than the picture
+LEAST_DURATION = 0.9  # of what the header promises; the packets' times may fall a little short in a whole file
 
 
 class Video(Reader):
@@ -34,7 +35,7 @@ class Video(Reader):
     def read(self, file: ImageFile) -> Decoded | Volume:
         with _opened(file) as stream:
             if file.as_mask and stream.codec_context.name not in LOSSLESS_CODECS:
-                raise ImageError("lossy compression has blurred it; save it as a TIFF stack")
+                raise ImageError(LOSSY_MASK)
             count = _count_frames(stream)
         with closing(_frames(file)) as frames:
             first = next(frames, None)
