@@ -38,7 +38,8 @@ def item(**attributes):
 
 
 def dicom(pixels, patient="MRN-4711", series="1.2.3", photometric="MONOCHROME2", **attributes):
-    dataset = item(SOPClassUID=pydicom.uid.CTImageStorage, PatientID=patient, SeriesInstanceUID=series, **attributes)
+    attributes.setdefault("SOPClassUID", pydicom.uid.CTImageStorage)
+    dataset = item(PatientID=patient, SeriesInstanceUID=series, **attributes)
     dataset.set_pixel_data(np.ascontiguousarray(pixels), photometric, 8 * pixels.itemsize)
     return dataset
 

@@ -3,6 +3,7 @@
 import gzip
 import pickle
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import imagecodecs
@@ -29,6 +30,7 @@ import texframe
 from texframe import InputError, Volume
 from texframe.data.patients import with_default_groups
 from texframe.data.pixels import load_pixels
+from texframe.data.volumes.masks import load_label_volume
 from texframe.data.volumes.opening import open_volume
 from texframe.models import estimators
 from texframe.testing import check_reader
@@ -124,19 +126,21 @@ def test_a_single_slice_is_an_ordinary_image(tmp_path):
     check_reader(write_dicom(tmp_path / "b.dcm", colour, photometric="RGB"), colour)
 
 
-@pytest.mark.parametrize(
-    "syntax", ["JPEGLosslessSV1", "JPEGLSLossless", "RLELossless", "DeflatedExplicitVRLittleEndian"]
-)
+ENCODERS = {
+    "JPEGLosslessSV1": partial(imagecodecs.jpeg8_encode, lossless=True, bitspersample=12),
+    "JPEGLSLossless": imagecodecs.jpegls_encode,
+    # The same decoder takes both block coders of JPEG 2000, and not every imagecodecs can write the newer.
+    "HTJ2KLossless": partial(imagecodecs.jpeg2k_encode, codecformat="j2k", bitspersample=12),
+}
+
+
+@pytest.mark.parametrize("syntax", [*ENCODERS, "RLELossless", "DeflatedExplicitVRLittleEndian"])
 def test_compressed_slices(syntax, tmp_path):
-    dataset, unsigned = dicom(VOXELS[0]), VOXELS[0].view(np.uint16) & 0xFFF
+    dataset = dicom(VOXELS[0])
     if syntax == "RLELossless":
         dataset.compress(pydicom.uid.RLELossless)
-    elif syntax.startswith("JPEG"):
-        data = (
-            imagecodecs.jpegls_encode(unsigned)
-            if "LS" in syntax
-            else imagecodecs.jpeg8_encode(unsigned, lossless=True, bitspersample=12)
-        )
+    elif syntax in ENCODERS:
+        data = ENCODERS[syntax](VOXELS[0].view(np.uint16) & 0xFFF)
         dataset.PixelData, dataset.BitsStored, dataset.HighBit = pydicom.encaps.encapsulate([data]), 12, 11
     dataset.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
     dataset.save_as(tmp_path / "a.dcm", enforce_file_format=True)
@@ -295,3 +299,72 @@ def test_patient_ids_that_were_declined_stay_unread(tmp_path):
     dataset = texframe.load_dataset(write_study(tmp_path, lambda number: f"P{number // 2}"), group="none")
     assert with_default_groups(dataset.tested_on(dataset)).group_keys() == [None] * 24
     assert with_default_groups(dataset).groups is None
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.uint8])
+def test_floats_that_were_saved_under_the_scans_header_stay_whole(dtype, tmp_path):
+    scan = nibabel.load(write_nifti(tmp_path / "a.nii", VOXELS.astype(dtype)))
+    labels = RNG.choice([0.0, 1, 2, 7], VOXELS.shape)
+    nibabel.save(nibabel.Nifti1Image(labels.T, scan.affine, scan.header), tmp_path / "labels.nii")
+    assert (nibabel.load(tmp_path / "labels.nii").get_fdata() % 1).any()
+    np.testing.assert_array_equal(load_label_volume(tmp_path / "labels.nii").values, labels)
+
+
+def test_a_librarys_own_object_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"must be a path.*not this Nifti1Image"):
+        counts(nibabel.load(write_nifti(tmp_path / "a.nii", VOXELS)))
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"SOPClassUID": pydicom.uid.SecondaryCaptureImageStorage, "series": "9.9"},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"], **place(AFFINE[:, [1, 0, 2, 3]], 0)},
+        {"Modality": "RTDOSE", "series": "9.9", **place(AFFINE, 0)},
+    ],
+)
+def test_by_products_among_the_slices_are_left_out(attributes, tmp_path):
+    series = write_series(tmp_path / "class" / "scan", VOXELS)
+    write_dicom(series / "ZZ.dcm", VOXELS[0, :9], **attributes)
+    (path,) = texframe.load_dataset(tmp_path).images
+    np.testing.assert_array_equal(counts(path), counts(Volume(VOXELS, SPACING)))
+    write_dicom(series / "ZZ.dcm", VOXELS[0, :9], patient="another", **attributes)
+    dataset = texframe.load_dataset(tmp_path)
+    assert len(dataset) == 10 and f"9 slices of series, such as {series}" in dataset.notes[0]
+
+
+@pytest.mark.parametrize("name", ["I.00{}.img", "IMAGE{}", "{}.dic"])
+def test_a_series_is_found_as_scanners_name_it(name, tmp_path):
+    series = write_series(tmp_path / "scan", VOXELS)
+    for letter, path in zip("ABCDEFGHI", list(series.iterdir()), strict=True):
+        path.rename(path.with_name(name.format(letter)))
+    (series / "DICOMDIR").write_bytes(bytes(128) + b"DICM")
+    (series / "VERSION").write_text("1")
+    (path,) = texframe.load_dataset(tmp_path).images
+    np.testing.assert_array_equal(counts(path), counts(Volume(VOXELS, SPACING)))
+
+
+@pytest.mark.parametrize("is_implicit", [True, False])
+def test_old_files_have_no_preamble(is_implicit, tmp_path):
+    for index, pixels in enumerate(VOXELS):
+        dataset = dicom(pixels, **place(AFFINE, index))
+        del dataset.file_meta
+        dataset.save_as(tmp_path / f"IM{index}", implicit_vr=is_implicit)
+    assert (tmp_path / "IM0").read_bytes().startswith(b"\x08\0")
+    np.testing.assert_array_equal(counts(tmp_path), counts(Volume(VOXELS, SPACING)))
+
+
+@pytest.mark.parametrize("length", [0, 140, 153, 400, -10])
+def test_the_file_at_fault_in_a_series_is_named(length, tmp_path):
+    file = write_series(tmp_path, VOXELS) / "IM004.dcm"
+    file.write_bytes(file.read_bytes()[:length])
+    with pytest.raises(InputError, match=r"IM004\.dcm: .*truncated"):
+        counts(tmp_path)
+
+
+def test_a_compression_that_nothing_decodes_is_named(tmp_path):
+    dataset = dicom(VOXELS[0])
+    dataset.PixelData, dataset.file_meta.TransferSyntaxUID = pydicom.encaps.encapsulate([b"00"]), pydicom.uid.MPEG4HP41
+    dataset.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+    with pytest.raises(InputError, match=r"its compression, MPEG-4 .* is not supported"):
+        load_pixels(tmp_path / "a.dcm")

@@ -20,7 +20,7 @@ from texframe.data.layouts.tables import read_tables
 from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, some
 from texframe.data.patients import grouped_by_patient
 from texframe.data.reading import image_suffixes
-from texframe.data.series import is_numbered_scan, is_series
+from texframe.data.series import is_scan_by_content, is_series
 from texframe.data.sources import as_masks
 from texframe.data.volumes.regions import one_sample_a_region
 from texframe.runtime.files import FilePath
@@ -144,7 +144,7 @@ def _read_file(path: Path, pattern: str | None, choice: ColumnChoice, *, labelle
         raise InputError(f"`pattern` labels the files of a folder, but {path} is a file")
     if path.suffix.lower() in LIST_SUFFIXES:
         return _read_list(path, choice, labelled=labelled)
-    if path.name.lower().endswith(listed_suffixes()) or is_numbered_scan(str(path)):
+    if path.name.lower().endswith(listed_suffixes()) or is_scan_by_content(str(path)):
         return _without_columns(Dataset([str(path)], [""], name=str(path)), choice)
     if path.suffix.lower() in OTHER_SPREADSHEETS:
         raise InputError(f"{path} is in a format that texframe does not read; save it as .xlsx or CSV")

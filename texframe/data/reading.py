@@ -113,10 +113,13 @@ class ScanHeader(NamedTuple):
         Scans of one patient share a group.
     series : str
         A folder whose files are all slices of one series is one volume. Empty for a file that stands alone.
+    is_by_product : bool
+        It is a localiser, a screenshot or the like, which is left out if it lies among the slices of a series.
     """
 
     patient: str = ""
     series: str = ""
+    is_by_product: bool = False
 
 
 class Reader(Component):

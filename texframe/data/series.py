@@ -23,7 +23,9 @@ from texframe.data.reading import (
 )
 from texframe.data.voxels import Volume
 
-NUMBERED_NAME = re.compile(r"[^.]*\d[^.]*|.*\.\d+")  # as scanners name files: IM0001, or 1.2.840.113619
+# Such as IM0001, 1.2.840.113619 or I.001.img.
+# A DICOMDIR is only an index; the two texts would cost loading every reader.
+SCANNERS_NAME = re.compile(r"(?!DICOMDIR|README|LICEN[CS]E)[^.]+|.*\.(\d+|img)", re.IGNORECASE)
 SIGNATURE_BYTES = 1024
 PROBES = 8
 
@@ -68,19 +70,28 @@ def header_of(path: str) -> ScanHeader | None:
 
 def are_one_series(paths: Sequence[str]) -> bool:
     """By a few of the files, since a series has hundreds. Its reader checks the rest."""
-    probes = np.unique(np.linspace(0, len(paths) - 1, PROBES).round().astype(int)) if len(paths) > 1 else ()
-    headers = [header for at in probes if (header := header_of(paths[at]))]
-    return len(headers) > 1 and len(set(headers)) == 1 and bool(headers[0].series)
+    if len(paths) < 2:
+        return False
+    headers = [header for at in spread_positions(len(paths)) if (header := header_of(paths[at]))]
+    slices = [header for header in headers if not header.is_by_product]
+    is_one_patient = len({header.patient for header in headers}) == 1
+    return len(slices) > 1 and is_one_patient and len(set(slices)) == 1 and bool(slices[0].series)
+
+
+def spread_positions(count: int) -> list[int]:
+    """Those of the few files that are opened to judge many, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, PROBES).round().astype(int)).tolist()
 
 
 def scan_files(folder: str | os.PathLike[str]) -> list[str]:
-    """The files in a folder that are named as scans, or that are numbered and prove to be scans."""
+    """The files in a folder that are named as scans, or that have no telling suffix and prove to be scans."""
     paths = [path for path in sorted(Path(folder).iterdir()) if not path.name.startswith(".")]
-    return [str(path) for path in paths if names_a_scan(path.name) or is_numbered_scan(str(path))]
+    return [str(path) for path in paths if names_a_scan(path.name) or is_scan_by_content(str(path))]
 
 
-def is_numbered_scan(path: str) -> bool:
-    return bool(NUMBERED_NAME.fullmatch(path.rpartition(os.sep)[2]) and scan_reader(path))
+def is_scan_by_content(path: str) -> bool:
+    """For a file whose name gives no format. It is opened only if scanners name their files so."""
+    return bool(SCANNERS_NAME.fullmatch(path.rpartition(os.sep)[2]) and scan_reader(path))
 
 
 def is_series(path: str | os.PathLike[str]) -> bool:

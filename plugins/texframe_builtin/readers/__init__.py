@@ -13,7 +13,7 @@ FORMATS = [
     (".pgm .ppm .pbm .pnm .pfm", "netpbm:Netpbm", "Netpbm"),
     (".ras .sun", "pillow:SunRaster", "Sun raster"),
     (".npy", "npy:Npy", "NumPy arrays"),
-    (".dcm .dicom .ima", "volumes.dicom:Dicom", "DICOM files and series"),
+    (".dcm .dic .dicom .ima", "volumes.dicom:Dicom", "DICOM files and series"),
     (".nii .nii.gz", "volumes.nifti:Nifti", "NIfTI"),
     (".nrrd .nhdr", "volumes.nrrd:Nrrd", "NRRD"),
     (".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg", "volumes.video:Video", "Video"),

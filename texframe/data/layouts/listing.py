@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from texframe.data.reading import UNREADABLE_SUFFIXES, image_suffixes
-from texframe.data.series import are_one_series, is_numbered_scan, may_be_scan
+from texframe.data.series import are_one_series, is_scan_by_content, may_be_scan
 
 CLUTTER_FOLDERS = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -67,7 +67,7 @@ def list_files(root: Path, *, joins_series: bool = True) -> Listing:
                 listing.images.append((folder, name))
             elif lowered.endswith(TABLE_SUFFIXES):
                 listing.tables.append((folder, name))
-            elif is_numbered_scan(f"{path}{os.sep}{name}"):
+            elif is_scan_by_content(f"{path}{os.sep}{name}"):
                 listing.images.append((folder, name))
             else:
                 listing.clutter.append(name)

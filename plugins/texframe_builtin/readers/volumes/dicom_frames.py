@@ -1,26 +1,18 @@
 """The frames of a DICOM file: where each lies, and its pixels as the values that they stand for."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from texframe import ImageError
 from texframe.limits import check_pixels, check_volume
+from texframe_builtin.readers.refusals import TRUNCATED
+from texframe_builtin.readers.volumes.dicom_files import frame_count, naming_file, read_dataset, stored_pixels
 from texframe_builtin.readers.volumes.extra import library
 from texframe_builtin.readers.volumes.scans import rescaled
 
-# pydicom needs further packages for these transfer syntaxes, which are common in archives. imagecodecs has them.
-CODECS = {
-    **dict.fromkeys(["1.2.840.10008.1.2.4.51", "1.2.840.10008.1.2.4.57", "1.2.840.10008.1.2.4.70"], "jpeg8_decode"),
-    **dict.fromkeys(["1.2.840.10008.1.2.4.80", "1.2.840.10008.1.2.4.81"], "jpegls_decode"),
-}
 AXIAL = np.array([1.0, 0, 0, 0, 1, 0])
-
-
-def read_dataset(path: str, **options: Any) -> Any:
-    return library("pydicom", "DICOM").dcmread(path, **options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +36,11 @@ class Frame:
     def pixels(self) -> np.ndarray:
         if not isinstance(self.source, str):
             return self._values(self.source)
-        try:
+        with naming_file(self.source):
             return self._values(read_dataset(self.source))
-        except ImageError as error:
-            raise ImageError(f"{Path(self.source).name}: {error}") from error
 
     def _values(self, dataset: Any) -> np.ndarray:
-        stored, kind = _stored(dataset, self.index), dataset.PhotometricInterpretation
+        stored, kind = stored_pixels(dataset, self.index), dataset.PhotometricInterpretation
         if kind == "PALETTE COLOR":
             return library("pydicom.pixels", "DICOM").apply_color_lut(stored, dataset)[..., :3]
         if kind == "MONOCHROME1":  # its least value is white
@@ -64,11 +54,11 @@ def frames_of(dataset: Any, path: str | None = None) -> list[Frame]:
     if "Rows" not in dataset:
         raise ImageError("holds no image: it is truncated, or a DICOM report, plan or set of contours")
     is_colour = dataset.get("SamplesPerPixel", 1) > 1 or dataset.get("PhotometricInterpretation") == "PALETTE COLOR"
-    shape, count = (dataset.Rows, dataset.Columns, *[3] * is_colour), int(dataset.get("NumberOfFrames") or 1)
+    shape, count = (dataset.Rows, dataset.Columns, *[3] * is_colour), frame_count(dataset)
     check_pixels(*shape)
     check_volume((count, *shape))
     if count > 1 and count > len(dataset.get("PixelData") or dataset.get("FloatPixelData") or ()) and path is None:
-        raise ImageError("truncated: the file ends before its pixels do")
+        raise ImageError(TRUNCATED)
     return [_frame(dataset, path or dataset, index, shape) for index in range(count)]
 
 
@@ -101,32 +91,3 @@ def _frame(dataset: Any, source: Any, index: int, shape: tuple[int, ...]) -> Fra
         float(slope or 1),
         float(intercept or 0),
     )
-
-
-def _stored(dataset: Any, index: int) -> np.ndarray:
-    if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
-        raise ImageError("truncated: the file ends before its pixels do")
-    syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in CODECS:
-        return _decompressed(dataset, index, CODECS[syntax])
-    pixels = library("pydicom.pixels", "DICOM")
-    if not pixels.get_decoder(syntax).is_available:
-        raise ImageError(f"its compression, {syntax.name}, is not supported; decompress it")
-    try:
-        return pixels.pixel_array(dataset, index=index)
-    except ValueError as error:
-        if "less than expected" in str(error):
-            raise ImageError("truncated: the file ends before its pixels do") from error
-        raise
-
-
-def _decompressed(dataset: Any, index: int, codec: str) -> np.ndarray:
-    import imagecodecs
-
-    count = int(dataset.get("NumberOfFrames") or 1)
-    data = library("pydicom.encaps", "DICOM").get_frame(dataset.PixelData, index, number_of_frames=count)
-    stored = getattr(imagecodecs, codec)(data)
-    if not dataset.PixelRepresentation:
-        return stored
-    unused = 8 * stored.itemsize - dataset.BitsStored  # JPEG knows no signs, so the top stored bit is carried up
-    return (stored << unused).view(f"i{stored.itemsize}") >> unused
