@@ -6,7 +6,8 @@ from PIL import Image, ImageFilter
 from test_datasets import listed
 
 from texframe import InputError, load_dataset
-from texframe.data.layouts import found_masks
+from texframe.data.layouts import mask_content
+from texframe.data.series import PROBES
 from texframe.data.sources import MaskFiles
 
 ROWS, COLUMNS = np.indices((48, 48))
@@ -129,12 +130,12 @@ def test_masks_are_found_for_lists_and_single_images(tmp_path, place):
 
 
 def test_few_files_are_opened_and_none_of_a_clean_folder(tmp_path, monkeypatch):
-    opened, load = [], found_masks.load_pixels
-    monkeypatch.setattr(found_masks, "load_pixels", lambda path, **how: opened.append(path) or load(path, **how))
+    opened, load = [], mask_content.load_pixels
+    monkeypatch.setattr(mask_content, "load_pixels", lambda path, **how: opened.append(path) or load(path, **how))
     save(tmp_path, PHOTO, *(f"{label}/{number}.png" for label in "ab" for number in range(20)), "a/copy_of_1.jpg")
     assert (len(load_dataset(tmp_path)), opened) == (41, [])
     save(tmp_path, DISC, *(f"{label}/{number}_mask.png" for label in "ab" for number in range(20)))
-    assert (len(load_dataset(tmp_path)), len(opened)) == (41, found_masks.PROBES)
+    assert (len(load_dataset(tmp_path)), len(opened)) == (41, PROBES)
 
 
 def test_the_published_magnetic_tiles(real_data):

@@ -11,7 +11,7 @@ from PIL import Image
 from test_images import COLOUR, GREY, LOW_BITS, RIGHT, assert_reads, features, quietly
 
 from texframe import ImageError, InputError, Volume
-from texframe.data.reading import decode
+from texframe.data.reading import read_file
 
 ALPHA = RIGHT * np.uint8(255)
 
@@ -52,7 +52,7 @@ def test_a_damaged_png_is_refused(shape, damage, tmp_path):
         data[-1000:] = bytes(1000)
     (tmp_path / "a.png").write_bytes(data)
     with pytest.raises(ImageError, match=r"damaged.*checksum"):
-        decode(tmp_path / "a.png")
+        read_file(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize("pixels", [GREY, COLOUR])
@@ -119,7 +119,7 @@ def test_a_phones_extras_are_no_pictures(kind, tmp_path):
 def test_a_stereo_pair_is_refused(tmp_path):
     save_with_second_picture(tmp_path / "a.jpg", 0x020002)
     with pytest.raises(ImageError, match="holds 2 pages or frames"):
-        decode(tmp_path / "a.jpg")
+        read_file(tmp_path / "a.jpg")
 
 
 @pytest.mark.parametrize("index", [b"junk", b"II*\0\x08\0\0\0\x03\0"])
@@ -142,7 +142,7 @@ def test_twelve_bit_jpeg(tmp_path):
     assert_reads(tmp_path / "a.jpg", np.rot90(LOW_BITS), tolerance=2)
     (tmp_path / "a.jpg").write_bytes(data[:-200])
     with pytest.raises(ImageError, match="truncated"):
-        decode(tmp_path / "a.jpg")
+        read_file(tmp_path / "a.jpg")
 
 
 def test_jpeg_2000_keeps_its_depth_and_its_infrared(tmp_path):
@@ -156,7 +156,7 @@ def test_a_huge_jpeg_2000_is_refused_before_it_is_decoded(tmp_path):
     struct.pack_into(">2I", data, 8, 60_000, 50_000)
     (tmp_path / "a.j2k").write_bytes(data)
     with pytest.raises(ImageError, match="60000×50000 pixels is over the limit"):
-        decode(tmp_path / "a.j2k")
+        read_file(tmp_path / "a.j2k")
 
 
 def test_avif_is_turned_once(tmp_path):
@@ -174,10 +174,10 @@ def test_alpha_in_the_webs_formats(suffix, tmp_path):
 @pytest.mark.parametrize(("suffix", "module"), [("png", "png"), ("jpg", "jpeg")])
 def test_huge_colour_images_go_round_pillow_with_the_same_pixels(suffix, module, tmp_path, monkeypatch):
     Image.fromarray(COLOUR).save(path := tmp_path / f"a.{suffix}")
-    expected = decode(path).pixels
+    expected = read_file(path).pixels
     monkeypatch.setattr(f"texframe_builtin.readers.{module}.HUGE_PIXELS", 100)
     monkeypatch.setattr("texframe_builtin.readers.pillow._array", None)
-    np.testing.assert_array_equal(decode(path).pixels, expected)
+    np.testing.assert_array_equal(read_file(path).pixels, expected)
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "bmp", "gif", "webp", "avif", "jp2", "tif", "ppm"])
@@ -185,7 +185,7 @@ def test_pillows_size_limit_does_not_apply(suffix, tmp_path, monkeypatch):
     Image.fromarray(COLOUR).save(tmp_path / f"a.{suffix}")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with quietly():
-        assert decode(tmp_path / f"a.{suffix}").pixels.shape == COLOUR.shape
+        assert read_file(tmp_path / f"a.{suffix}").pixels.shape == COLOUR.shape
 
 
 @pytest.mark.parametrize("colour", ["grey", "channels", "opponent"])

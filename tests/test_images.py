@@ -14,7 +14,7 @@ from PIL import Image
 
 from texframe import InputError, extract
 from texframe.data.pixels import load_pixels
-from texframe.data.reading import decode
+from texframe.data.reading import read_file
 from texframe_builtin.readers import pillow as pillow_readers
 
 GREY = np.random.default_rng(0).integers(0, 256, (33, 46), np.uint8)
@@ -148,7 +148,7 @@ def test_one_bit_files(suffix, tmp_path):
 @pytest.mark.parametrize("compression", ["group3", "group4", "tiff_ccitt"])
 def test_fax_tiff(compression, tmp_path):
     Image.fromarray(GREY > 100).save(tmp_path / "a.tif", compression=compression)
-    np.testing.assert_array_equal(decode(tmp_path / "a.tif").pixels[..., 0], GREY > 100)
+    np.testing.assert_array_equal(read_file(tmp_path / "a.tif").pixels[..., 0], GREY > 100)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_fax_tiff(compression, tmp_path):
 )
 def test_lossy_files_come_close(name, mode, options, tmp_path):
     Image.fromarray(RGB).convert(mode).save(tmp_path / name, quality=100, **options)
-    assert np.abs(decode(tmp_path / name).pixels - RGB.astype(int)).max() <= 3
+    assert np.abs(read_file(tmp_path / name).pixels - RGB.astype(int)).max() <= 3
 
 
 @pytest.mark.parametrize("name", ["rgba.png", "rgba.tif", "rgba.jp2", "key.png", "key.gif", "deep.png"])
@@ -218,6 +218,6 @@ def test_too_many_pixels_are_refused_and_pillows_limit_is_kept(tmp_path):
 
 
 def test_outexs_own_raster_is_its_normalised_copy(real_data):
-    raster = decode(real_data / "Outex_lists/Outex_TC_00010/images/000000.ras", as_grey=True).pixels
-    copy = decode(real_data / "Outex_TC_00010/images/000000.bmp", as_grey=True).pixels
+    raster = read_file(real_data / "Outex_lists/Outex_TC_00010/images/000000.ras", as_grey=True).pixels
+    copy = read_file(real_data / "Outex_TC_00010/images/000000.bmp", as_grey=True).pixels
     assert np.abs(raster - np.rint((copy - copy.mean()) / copy.std() * 20 + 128)).max() <= 1

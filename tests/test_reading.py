@@ -11,8 +11,8 @@ import pytest
 from test_images import GREY, WRITERS, assert_reads
 
 from texframe import ImageError, Reader
-from texframe.data import reading
-from texframe.data.reading import UNREADABLE_SUFFIXES, decode, image_suffixes
+from texframe.data import reading, unreadable
+from texframe.data.reading import image_suffixes, read_file
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 HEADS = {
@@ -28,25 +28,25 @@ HEADS = {
 def test_an_unreadable_format_is_named_by_its_content(name, tmp_path):
     (tmp_path / "a.jpg").write_bytes(HEADS[name])
     with pytest.raises(ImageError, match=f"does not read .*{name}.*; .*(PNG|TIFF)"):
-        decode(tmp_path / "a.jpg")
+        read_file(tmp_path / "a.jpg")
 
 
 @pytest.mark.parametrize(("file", "name"), [("a.HEIC", "HEIC"), ("a.mha", "MetaImage"), ("a.b.tga", "Targa")])
 def test_an_unreadable_format_is_named_by_its_suffix(file, name, tmp_path):
     (tmp_path / file).write_bytes(b"something")
-    assert file.lower().endswith(UNREADABLE_SUFFIXES)
+    assert file.lower().endswith(unreadable.SUFFIXES)
     with pytest.raises(ImageError, match=f"does not read {name}"):
-        decode(tmp_path / file)
+        read_file(tmp_path / file)
 
 
 def test_no_suffix_is_both_read_and_unreadable():
-    assert not set(UNREADABLE_SUFFIXES) & set(image_suffixes())
+    assert not set(unreadable.SUFFIXES) & set(image_suffixes())
 
 
 def test_camera_raw_is_not_read_as_the_tiff_that_it_is(tmp_path):
     WRITERS["signed.tif"](tmp_path / "a.nef")
     with pytest.raises(ImageError, match="does not read camera raw"):
-        decode(tmp_path / "a.nef")
+        read_file(tmp_path / "a.nef")
 
 
 @pytest.mark.parametrize("true_name", ["grey.png", "grey.Tif", "grey.jp2", "grey.avif", "grey.bmp"])
@@ -118,4 +118,4 @@ def test_what_is_no_regular_file_is_a_bad_image(make, cause, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     make("p.png")
     with pytest.raises(ImageError, match=cause):
-        decode("p.png")
+        read_file("p.png")

@@ -10,7 +10,8 @@ from PIL import Image
 from test_images import COLOUR, GREY, LOW_BITS, RIGHT, assert_reads, quietly
 
 from texframe import ImageError, InputError, extract
-from texframe.data.reading import decode
+from texframe.data.pixels import load_pixels
+from texframe.data.reading import read_file
 from texframe.data.volumes.opening import open_volume
 from texframe_builtin.readers.log import silenced
 
@@ -161,7 +162,7 @@ def test_an_ome_slide_with_its_levels_and_label(path):
 def test_a_second_picture_is_no_pyramid(second, path):
     write_pages(path, (GREY, {}), (second, {}))
     with pytest.raises(ImageError, match="holds 2 pages"):
-        decode(path)
+        read_file(path)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +182,7 @@ def test_a_stack_is_a_volume(options, path):
     with quietly():
         np.testing.assert_array_equal(voxels_of(path)[..., 0], STACK)
         with pytest.raises(ImageError, match="is a volume of 46×33×5 voxels"):
-            decode(path)
+            load_pixels(path)
     path.write_bytes(path.read_bytes()[: 3 * GREY.size])
     with pytest.raises(ImageError, match="truncated"):
         voxels_of(path)
@@ -233,7 +234,7 @@ def test_a_file_that_has_lost_its_later_pages_is_refused(options, path):
     tifffile.imwrite(path, STACK, metadata={"axes": "CYX"}, **options)
     path.write_bytes(path.read_bytes()[: 3 * GREY.size])
     with pytest.raises(ImageError, match="truncated"):
-        decode(path)
+        read_file(path)
 
 
 def test_plain_pages_cut_after_the_first_are_refused(path):
@@ -243,7 +244,7 @@ def test_plain_pages_cut_after_the_first_are_refused(path):
     for length in (second + 30, second + 1, second):
         path.write_bytes(path.read_bytes()[:length])
         with pytest.raises(ImageError, match="truncated"):
-            decode(path)
+            read_file(path)
 
 
 def test_a_plane_that_kept_its_stacks_description_is_read(path):
@@ -268,13 +269,13 @@ def test_ycbcr_with_other_weights_is_refused(path):
     weights = [(529, "2I", 3, (2126, 10000, 7152, 10000, 722, 10000), True)]
     tifffile.imwrite(path, COLOUR, photometric="ycbcr", subsampling=(1, 1), extratags=weights)
     with pytest.raises(ImageError, match="YCBCR is not supported"):
-        decode(path)
+        read_file(path)
 
 
 def test_a_preview_is_not_taken_for_the_picture_below_it(path):
     write_pages(path, (GREY[::4, ::4], {"subfiletype": 1, "subifds": 1}), (GREY, {}))
     with pytest.raises(ImageError, match="only a preview"):
-        decode(path)
+        read_file(path)
 
 
 def test_other_users_of_tifffile_keep_their_log(caplog):

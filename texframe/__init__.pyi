@@ -14,10 +14,10 @@ from .core.parameters import check_parameters as check_parameters
 from .core.registry import Registry as Registry
 from .data.dataset import Dataset as Dataset
 from .data.loading import load_dataset as load_dataset
-from .data.reading import Decoded as Decoded
-from .data.reading import ImageFile as ImageFile
-from .data.reading import Reader as Reader
-from .data.reading import ScanHeader as ScanHeader
+from .data.reader_contract import Decoded as Decoded
+from .data.reader_contract import ImageFile as ImageFile
+from .data.reader_contract import Reader as Reader
+from .data.reader_contract import ScanHeader as ScanHeader
 from .data.samples import Sample as Sample
 from .data.voxels import LazySlices as LazySlices
 from .data.voxels import Volume as Volume

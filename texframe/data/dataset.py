@@ -1,7 +1,6 @@
 """Labelled images, however they were stored."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,8 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import InputError, unknown
-from texframe.data.names import counted, natural_key, some
+from texframe.data.names import is_blank
 from texframe.data.sources import Images, MaskFiles, Masks, Region, as_masks, as_sources, is_path, name_of
+from texframe.data.summary import summary_lines
+
+MASK_FIELDS = ("masks", "found_masks", "regions", "truth")
 
 
 class Split(NamedTuple):
@@ -111,10 +113,9 @@ class Dataset:
 
     def __post_init__(self) -> None:
         self.images = as_sources(self.images)
-        self.masks = None if self.masks is None else as_masks(self.masks, len(self))
-        self.found_masks = None if self.found_masks is None else as_masks(self.found_masks, len(self))
-        self.regions = None if self.regions is None else as_masks(self.regions, len(self))
-        self.truth = None if self.truth is None else as_masks(self.truth, len(self))
+        for name in MASK_FIELDS:
+            if (masks := getattr(self, name)) is not None:
+                setattr(self, name, as_masks(masks, len(self)))
         self.labels = list(self.labels)
         self.groups = None if self.groups is None else list(self.groups)
         for what, values in (("labels", self.labels), ("groups", self.groups)):
@@ -138,55 +139,12 @@ class Dataset:
     def files(self) -> list[str]:
         """Every file that the dataset consists of: images, masks whether used or only found, and lists."""
         sources = [*self.images, *self.origin.files]
-        sources += [*_each_mask(self.masks), *_each_mask(self.found_masks), *_each_mask(self.regions)]
-        sources += _each_mask(self.truth)
+        sources += [mask for name in MASK_FIELDS for mask in _each_mask(getattr(self, name))]
         return list(dict.fromkeys(os.fspath(source) for source in sources if is_path(source)))
 
     def summary(self) -> list[str]:
         """A few short lines on how the data was understood. What a dataset does not have gets no line."""
-        lines = {
-            "Images": f"{len(self):,}",
-            "Classes": self._classes_line(),
-            "Masks": self._masks_line(),
-            "Groups": self._groups_line(),
-            "Split": self._split_line(),
-            "Left out": "; ".join(self.origin.left_out),
-        }
-        return [f"{title}: {line}" for title, line in lines.items() if line]
-
-    def _classes_line(self) -> str:
-        if self.regions is not None:
-            return f"those painted in {counted(sum(each is not None for each in self.regions), 'image')} of regions"
-        sizes = Counter(label for label in self.labels if not is_blank(label))
-        if not sizes:
-            return ""
-        line = f"{len(sizes):,} ({some([f'{label}: {sizes[label]:,}' for label in sorted(sizes, key=natural_key)], 6)})"
-        unlabelled = len(self) - sizes.total()
-        return line + _source(self.origin.labels) + f"; no label for {counted(unlabelled, 'image')}" * bool(unlabelled)
-
-    def _masks_line(self) -> str:
-        pairs = list(zip(as_masks(self.masks, len(self)), as_masks(self.found_masks, len(self)), strict=True))
-        counts = {
-            "used for {}": sum(used is not None for used, _ in pairs),
-            "found for {}, not used": sum(used is None and found is not None for used, found in pairs),
-            "of defects for {}": sum(mask is not None for mask in as_masks(self.truth, len(self))),
-        }
-        return "; ".join(text.format(counted(count, "image")) for text, count in counts.items() if count)
-
-    def _groups_line(self) -> str:
-        sizes = Counter(self.group_keys())
-        alone = sizes.pop(None, 0)
-        if not sizes:
-            return ""
-        return f"{len(sizes):,}{_source(self.origin.groups)}" + f"; none for {counted(alone, 'image')}" * bool(alone)
-
-    def _split_line(self) -> str:
-        if not self.problems:
-            return ""
-        tested = len(np.unique(np.concatenate([test for _, test in self.problems.values()])))
-        line = f"{len(self.trainable):,} to train and {tested:,} to test"
-        line += f", in {len(self.problems)} problems" * (len(self.problems) > 1)
-        return "; ".join(filter(None, (line, self.origin.split)))
+        return summary_lines(self)
 
     def encoded_labels(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted classes, and each image's position among them. There must be something to tell apart."""
@@ -218,10 +176,7 @@ class Dataset:
         problems = {
             name: Split(*(moved[side][moved[side] >= 0] for side in split)) for name, split in self.problems.items()
         }
-        picked = {
-            name: pick(getattr(self, name))
-            for name in ("images", "labels", "groups", "masks", "found_masks", "truth", "regions")
-        }
+        picked = {name: pick(getattr(self, name)) for name in ("images", "labels", "groups", *MASK_FIELDS)}
         return replace(self, **picked, problems=problems, notes=list(self.notes))
 
     def problems_of_pieces(self, owners: np.ndarray) -> dict[str, Split]:
@@ -273,8 +228,9 @@ class Dataset:
         side = np.array(sides)
         is_test = side == ("test" if "test" in present else "val")
         problems = {"given": Split(np.flatnonzero(~is_test & (side != "")), np.flatnonzero(is_test))}
-        remark = "the validation images " + ("join the training set" if "test" in present else "are the test set")
-        return replace(self, problems=problems, origin=replace(self.origin, split=remark * ("val" in present)))
+        use = "join the training set" if "test" in present else "are the test set"
+        remark = f"the validation images {use}" if "val" in present else ""
+        return replace(self, problems=problems, origin=replace(self.origin, split=remark))
 
 
 def check_letter_case(labels: Iterable[Any], where: str) -> None:
@@ -288,17 +244,9 @@ def check_letter_case(labels: Iterable[Any], where: str) -> None:
             )
 
 
-def _source(origin: str) -> str:
-    return f", from {origin}" if origin else ""
-
-
 def _each_mask(masks: Masks) -> Iterator[Any]:
     for mask in () if masks is None else masks:
         if isinstance(mask, Region):
             yield from _each_mask([mask.label_volume, mask.mask])
         else:
             yield from mask.paths if isinstance(mask, MaskFiles) else [mask]
-
-
-def is_blank(value: Any) -> bool:
-    return value is None or str(value) in ("", "<NA>") or value != value

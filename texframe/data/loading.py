@@ -11,15 +11,15 @@ from texframe.data.dataset import Dataset, check_letter_case
 from texframe.data.layouts.columns import ColumnChoice
 from texframe.data.layouts.folders import leave_out, read_folder
 from texframe.data.layouts.found_masks import SortedFiles, sort_out_masks
-from texframe.data.layouts.listing import TABLE_SUFFIXES, Listing, list_files, listed_suffixes
+from texframe.data.layouts.listing import TABLE_SUFFIXES, Listing, list_files
 from texframe.data.layouts.lists import ImageList, form_a_split, read_lists
 from texframe.data.layouts.locating import Locator, beside
 from texframe.data.layouts.outex import is_suite, read_suite
 from texframe.data.layouts.root_lists import RootLists, with_found_masks
 from texframe.data.layouts.tables import read_tables
-from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, some
+from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, plural, some
 from texframe.data.patients import grouped_by_patient
-from texframe.data.reading import image_suffixes
+from texframe.data.reading import image_suffixes, listed_suffixes
 from texframe.data.series import is_scan_by_content, is_series
 from texframe.data.sources import as_masks
 from texframe.data.volumes.regions import one_sample_a_region
@@ -169,7 +169,7 @@ def _read_list(path: Path, choice: ColumnChoice, *, labelled: bool) -> Dataset:
         )
     dataset = read_lists(lists, Locator(lambda: _files_near(path)), choice, labelled=labelled)
     if sheets := [each.table.sheet for each in every if each not in lists]:
-        return replace(dataset, origin=dataset.origin.leaving_out(f"the sheet{'s' * (len(sheets) > 1)} {some(sheets)}"))
+        return replace(dataset, origin=dataset.origin.leaving_out(f"the {plural('sheet', len(sheets))} {some(sheets)}"))
     return dataset
 
 

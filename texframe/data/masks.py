@@ -1,13 +1,11 @@
 """Reads the mask that says which pixels of an image to use."""
 
-import os
-
 import numpy as np
 
 from texframe.core.errors import ImageError
 from texframe.data.pixels import load_pixels, without_array_alpha
-from texframe.data.reading import Decoded
-from texframe.data.sources import Mask, MaskFiles, Region, Source, is_path
+from texframe.data.reader_contract import Decoded
+from texframe.data.sources import Mask, MaskFiles, Region, Source, naming, titled
 
 LEAST_LOSSY_CONTRAST = 16
 BYTE_LEVELS = 256  # a mask of bytes that was divided by 255 keeps its meaning
@@ -21,13 +19,10 @@ def load_mask(source: Source | MaskFiles | Region, image: Decoded) -> np.ndarray
         return np.logical_or.reduce([load_mask(path, image) for path in source.paths])
     if isinstance(source, Region):
         raise ImageError(FLAT_WITH_REGION)
-    name = f"mask {os.fspath(source)}" if is_path(source) else "mask"
-    try:
+    with naming("mask", source):
         is_ready = type(source) is np.ndarray and source.dtype == bool and source.ndim == 2
         inside = np.asarray(source) if is_ready else inside_of(without_array_alpha(load_pixels(source, as_mask=True)))
-    except ImageError as error:
-        raise ImageError(f"{name}: {error}") from error
-    check_size(name, inside.shape, image)
+    check_size(titled("mask", source), inside.shape, image)
     return inside
 
 

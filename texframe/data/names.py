@@ -1,4 +1,4 @@
-"""What the names of folders, files and columns say about their content."""
+"""What the names of folders, files and columns say about their content, and how messages give names."""
 
 import re
 import unicodedata
@@ -63,6 +63,11 @@ def stem_of(name: str) -> str:
     return stem if stem and not suffix.isdecimal() else name
 
 
+def is_blank(value: object) -> bool:
+    """Whether a label or a group is missing: None, "", NaN or pandas' NA."""
+    return value is None or str(value) in ("", "<NA>") or value != value
+
+
 def clean_label(label: str) -> str:
     """One spelling for accented letters, which macOS stores decomposed."""
     return unicodedata.normalize("NFC", label)
@@ -78,9 +83,13 @@ def option(name: str, value: object) -> str:
     return f'`{name}="{value}"`' if " " in str(value) else f"`{name}={value}`"
 
 
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}es" if noun.endswith("s") else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
     """Such as "1 image" or "1,344 images"."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+    return f"{count:,} {plural(noun, count)}"
 
 
 def some(names: list[str], most: int = 3) -> str:

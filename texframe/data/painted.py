@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages, ImageError, InputError
-from texframe.data.dataset import Dataset, is_blank
+from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups, near_pairs
 from texframe.data.masks import load_mask
+from texframe.data.names import is_blank
 from texframe.data.pixels import intersection, load_pixels
-from texframe.data.reading import Decoded
+from texframe.data.reader_contract import Decoded
 from texframe.data.regions import Regions, load_regions
 from texframe.data.samples import in_form
 from texframe.data.sources import Cutout, name_of

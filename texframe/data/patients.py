@@ -9,7 +9,7 @@ from threading import Lock
 from texframe.data.dataset import Dataset
 from texframe.data.groups import linked_groups
 from texframe.data.names import counted
-from texframe.data.reading import ScanHeader
+from texframe.data.reader_contract import ScanHeader
 from texframe.data.series import header_of, may_be_scan, scan_files
 from texframe.data.sources import is_path
 

@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image
 
 from texframe.core.errors import ImageError
-from texframe.data.reading import Decoded, IsFolder, read_file
+from texframe.data.reader_contract import Decoded
+from texframe.data.reading import IsFolder, read_file
 from texframe.data.series import read_series
 from texframe.data.sources import Cutout, Source, is_path
 from texframe.data.voxels import IsVolume, Volume, looks_like_volume

@@ -1,6 +1,5 @@
 """Reads an image of painted classes."""
 
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.masks import check_size
 from texframe.data.pixels import load_pixels, without_array_alpha
-from texframe.data.reading import Decoded
-from texframe.data.sources import Source, is_path
+from texframe.data.reader_contract import Decoded
+from texframe.data.sources import Source, naming, titled
 
 MOST_CLASSES = 64  # in one image
 FRINGE_VALUES, PROBED_PIXELS = 3, 2**22
@@ -27,12 +26,9 @@ def load_regions(source: Source, image: Decoded, *, has_label: bool = False) -> 
 
     Soft edges are refused, unless the image has a label of its own: then they are a mask's, which is one region.
     """
-    name = f"regions {os.fspath(source)}" if is_path(source) else "regions"
-    try:
+    with naming("regions", source):
         regions = regions_of(without_array_alpha(load_pixels(source, as_mask=True)), has_label)
-    except ImageError as error:
-        raise ImageError(f"{name}: {error}") from error
-    check_size(name, regions.values.shape, image)
+    check_size(titled("regions", source), regions.values.shape, image)
     return regions
 
 

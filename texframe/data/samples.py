@@ -9,7 +9,7 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.masks import load_mask
 from texframe.data.pixels import OR_A_VOLUME, intersection, load_pixels, without_array_alpha
-from texframe.data.reading import Decoded
+from texframe.data.reader_contract import Decoded
 from texframe.data.sources import Mask, Source
 from texframe.limits import MAX_PIXELS
 

@@ -10,12 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from texframe.core.errors import ImageError, InputError
+from texframe.data.reader_contract import Decoded, Reader, ScanHeader
 from texframe.data.reading import (
-    UNREADABLE_SUFFIXES,
-    Decoded,
-    Reader,
-    ScanHeader,
-    image_suffixes,
+    has_headers,
+    listed_suffixes,
     raise_for_users,
     read_head,
     reader_named,
@@ -38,13 +36,13 @@ def may_be_scan(path: str) -> bool:
 def names_a_scan(name: str) -> bool:
     """Whether a file's suffix is that of a format with headers."""
     with suppress(InputError):  # a broken plugin is reported when its files are read
-        return getattr(reader_named(name), "has_headers", False)
+        return has_headers(reader_named(name))
     return False
 
 
 @lru_cache(256)
 def _is_plain_suffix(suffix: str) -> bool:
-    is_known = any(known.endswith(suffix) for known in (*image_suffixes(), *UNREADABLE_SUFFIXES))
+    is_known = any(known.endswith(suffix) for known in listed_suffixes())
     return bool(suffix) and is_known and not names_a_scan(suffix)
 
 
@@ -55,7 +53,7 @@ def scan_reader(path: str) -> Reader | None:
     except (OSError, ImageError):
         return None
     readers = filter(None, [reader_named(path)]) if names_a_scan(path) else working_readers(path)
-    return next((each for each in readers if getattr(each, "has_headers", False) and each.recognises(head)), None)
+    return next((each for each in readers if has_headers(each) and each.recognises(head)), None)
 
 
 def header_of(path: str) -> ScanHeader | None:

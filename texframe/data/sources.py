@@ -1,7 +1,8 @@
 """The forms in which users hand over images and masks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeGuard
@@ -9,8 +10,8 @@ from typing import Any, Literal, TypeGuard
 import numpy as np
 from PIL import Image
 
-from texframe.core.errors import InputError
-from texframe.data.reading import Decoded
+from texframe.core.errors import ImageError, InputError
+from texframe.data.reader_contract import Decoded
 from texframe.data.voxels import Volume
 from texframe.runtime.files import FilePath
 
@@ -55,7 +56,21 @@ def is_path(source: object) -> TypeGuard[FilePath]:
 def name_of(source: Source, position: int) -> str:
     if isinstance(source, Cutout):
         return source.name
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"image {position}"
+    return os.fspath(source) if is_path(source) else f"image {position}"
+
+
+def titled(role: str, source: object) -> str:
+    """Such as "mask a.png", or just "mask" for an array."""
+    return f"{role} {os.fspath(source)}" if is_path(source) else role
+
+
+@contextmanager
+def naming(role: str, source: object) -> Iterator[None]:
+    """An `ImageError` within the block is about an image's mask or regions, and not the image itself."""
+    try:
+        yield
+    except ImageError as error:
+        raise ImageError(f"{titled(role, source)}: {error}") from error
 
 
 def as_sources(images: Any, what: str = "images") -> Sequence[Any]:

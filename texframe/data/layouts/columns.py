@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from texframe.core.discovery import get_registry
 from texframe.core.errors import InputError, unknown
-from texframe.data.layouts.listing import listed_suffixes
 from texframe.data.layouts.tables import Table
 from texframe.data.names import GROUP_WORD
+from texframe.data.reading import listed_suffixes
 
 # As `_key` spells them, the likeliest first.
 PATH_NAMES = (

@@ -15,8 +15,8 @@ from texframe.data.layouts.folder_roles import (
     sides_of,
     subfolder_groups,
 )
-from texframe.data.layouts.found_masks import SortedFiles, size_of
-from texframe.data.layouts.listing import File, Folder, below_root, folders_of, shared_depth
+from texframe.data.layouts.found_masks import SortedFiles
+from texframe.data.layouts.listing import File, Folder, below_root, file_size, folders_of, shared_depth
 from texframe.data.layouts.patterns import match_pattern
 from texframe.data.names import GROUP_FOLDER, counted, some
 
@@ -109,7 +109,7 @@ def _inner_copy(files: SortedFiles, *, labels_known: bool) -> list[File]:
     path, present = files.listing.path, set(files.images)
     originals = [(home[:-1] + folder[depth + 1 :], name) for folder, name in copies]
     pairs = zip(copies, originals, strict=True)
-    if all(original in present and size_of(path(original)) == size_of(path(copy)) for copy, original in pairs):
+    if all(original in present and file_size(path(original)) == file_size(path(copy)) for copy, original in pairs):
         return copies
     if labels_known:
         return []

@@ -4,7 +4,6 @@ Names propose pairs: ``x_mask.png`` or ``x.png`` beside ``x.jpg``, and ``masks/x
 of each kind are then opened, to see whether they look like masks. Where names propose nothing, no file is opened.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,24 +11,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from texframe.core.errors import ImageError
-from texframe.data.layouts.listing import File, Folder, Listing, folders_of
+from texframe.data.layouts.listing import File, Folder, Listing, file_size, folders_of
+from texframe.data.layouts.mask_content import LOSSY_SUFFIXES, looks_like_mask, same_picture
 from texframe.data.names import is_wrapper, side_of, stem_of, words_of
-from texframe.data.pixels import load_pixels
+from texframe.data.series import spread_positions
 from texframe.data.sources import Mask, MaskFiles
-from texframe.data.volumes.key_slices import key_slab
-from texframe.data.voxels import IsVolume
 
 MASK_WORD = "masks?|labels?|gt|ground[-_ ]?truths?|seg|segmentations?|annotations?"
 MASK_NAME = re.compile(rf"(?P<stem>.+?)[-_. ](?P<word>{MASK_WORD})(?:[-_ ]?\d+)?", re.IGNORECASE)
 MASK_NAME_FIRST = re.compile(rf"(?P<word>{MASK_WORD})[-_ ](?P<stem>.+)", re.IGNORECASE)
 MASK_FOLDER = re.compile(rf"(?:.*[-_ ])?(?:{MASK_WORD})(?:[-_ ].*|Tr|Ts)?", re.IGNORECASE)
 MASK_HINT = re.compile("mask|label|gt|truth|seg|annotation")  # a quick test before the exact ones
-LOSSY_SUFFIXES = (".jpg", ".jpeg")
-
-PROBES = 8  # files opened of each kind
-MOST_DETAIL = 0.25  # masks with soft edges stay under this share of shaded pixels, and photographs lie far above
-COPY_CORRELATION = 0.98
 MOST_SIDES = 3  # more images of one name than this cannot be told apart by their sides
 
 Pair = tuple[File, File | None]  # what may be a mask, and its image
@@ -114,7 +106,7 @@ class _Partners:
         return self._named_like(mask, mask[0][:depth], ())
 
     def of(self, mask: File, depth: int) -> File | None:
-        above, name, below = mask[0][:depth], mask[0][depth], _telling_names(mask[0][depth + 1 :])
+        above, name, below = mask[0][:depth], mask[0][depth], _without_wrappers(mask[0][depth + 1 :])
         sibling = _mask_name(name)  # oak_masks is for oak
         found = self._named_like(mask, (*above, sibling["stem"]), below) if sibling else []
         found = found or self._named_like(mask, above, below)
@@ -136,13 +128,13 @@ class _Partners:
         """The images by their first ``depth`` folders, their last ``length`` folders and their stem."""
         if (depth, length) not in self.indexes:
             index = self.indexes[depth, length] = defaultdict(list)
-            tails = {folder: _telling_names(folder[depth:])[-length:] if length else () for folder in self.folders}
+            tails = {folder: _without_wrappers(folder[depth:])[-length:] if length else () for folder in self.folders}
             for folder, name in self.images:
                 index[folder[:depth], tails[folder], stem_of(name)].append((folder, name))
         return self.indexes[depth, length]
 
 
-def _telling_names(folder: Folder) -> Folder:
+def _without_wrappers(folder: Folder) -> Folder:
     return tuple(name for name in folder if not is_wrapper(name))
 
 
@@ -164,7 +156,7 @@ def _named_as_masks(listing: Listing, files: list[File]) -> Iterator[Pair]:
     for pairs in kinds.values():
         if any(image for _, image in pairs):
             # A file that cannot be read is taken at its name, and fails when it is used as a mask.
-            yield from _confirmed(listing, pairs, lambda mask, _: _looks_like_mask(listing.path(mask)) is not False)
+            yield from _confirmed(listing, pairs, lambda mask, _: looks_like_mask(listing.path(mask)) is not False)
 
 
 def _mask_name(stem: str) -> re.Match[str] | None:
@@ -186,7 +178,7 @@ def _under_the_same_name(listing: Listing, files: list[File]) -> Iterator[Pair]:
 
     def is_mask(mask: File, image: File | None) -> bool:
         path = listing.path(mask)
-        return bool(image and _looks_like_mask(path) and not _same_picture(path, listing.path(image)))
+        return bool(image and looks_like_mask(path) and not same_picture(path, listing.path(image)))
 
     found = [pair for pairs in kinds.values() for pair in _confirmed(listing, pairs, is_mask)]
     masks = {mask for mask, _ in found}
@@ -203,56 +195,11 @@ def _confirmed(listing: Listing, pairs: list[Pair], is_mask: Callable[[File, Fil
 
 def _mostly_masks(listing: Listing, files: list[File]) -> bool | None:
     """Whether nearly all probes look like masks; None if none can be read."""
-    verdicts = [_looks_like_mask(listing.path(files[at])) for at in _probes(listing, files)]
+    verdicts = [looks_like_mask(listing.path(files[at])) for at in _probes(listing, files)]
     return verdicts.count(True) > 4 * verdicts.count(False) if set(verdicts) != {None} else None
 
 
 def _probes(listing: Listing, files: list[File]) -> list[int]:
     """Positions from the smallest file to the largest, since a photograph among masks is far larger than they are."""
-    by_size = np.argsort([size_of(path) for path in listing.paths(files)], kind="stable")
-    return by_size[np.unique(np.linspace(0, len(files) - 1, PROBES).round().astype(int))].tolist()
-
-
-def size_of(path: str) -> int:
-    """In bytes; 0 for a broken link."""
-    try:
-        return os.stat(path).st_size  # noqa: PTH116 (far faster than Path)
-    except OSError:
-        return 0
-
-
-def _picture(path: str) -> np.ndarray:
-    try:
-        return load_pixels(path, wants_bands=False).pixels
-    except IsVolume as found:
-        return key_slab(found.volume, None, "surface").planes[0][0]
-
-
-def _plane(path: str) -> np.ndarray | None:
-    """A file's brightness, on at most about 512 of its rows; None if it cannot be read."""
-    try:
-        pixels = _picture(path)
-    except ImageError:
-        return None
-    return np.nan_to_num(np.atleast_3d(pixels[:: max(1, len(pixels) // 512)]).mean(axis=2, dtype=np.float32))
-
-
-def _looks_like_mask(path: str) -> bool | None:
-    """Whether few pixels are shaded: neither darkest, nor brightest, nor equal to their neighbour."""
-    plane = _plane(path)
-    if plane is None:
-        return None
-    low, high = plane.min(), plane.max()
-    ripple = (high - low) / 16 if path.lower().endswith(LOSSY_SUFFIXES) else 0
-    shaded = (plane > low + ripple) & (plane < high - ripple) & (plane != np.roll(plane, 1, axis=1))
-    return bool(shaded.mean() < MOST_DETAIL)
-
-
-def _same_picture(first: str, second: str) -> bool:
-    """A flat picture that was saved twice looks like a mask, but is none."""
-    one, other = _plane(first), _plane(second)
-    if one is None or other is None or one.shape != other.shape:
-        return False
-    if not np.ptp(one) or not np.ptp(other):
-        return bool(np.ptp(one) == np.ptp(other))
-    return bool(np.corrcoef(one.ravel(), other.ravel())[0, 1] > COPY_CORRELATION)
+    by_size = np.argsort([file_size(path) for path in listing.paths(files)], kind="stable")
+    return by_size[spread_positions(len(files))].tolist()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from texframe.data.reading import UNREADABLE_SUFFIXES, image_suffixes
+from texframe.data.reading import listed_suffixes
 from texframe.data.series import are_one_series, is_scan_by_content, may_be_scan
 
 CLUTTER_FOLDERS = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
@@ -39,11 +39,6 @@ class Listing:
 def below_root(file: File) -> str:
     """A file's path below the root, with forward slashes."""
     return "/".join((*file[0], file[1]))
-
-
-def listed_suffixes() -> tuple[str, ...]:
-    """Formats that cannot be read count too, so that such an image is reported as bad and does not vanish."""
-    return (*image_suffixes(), *UNREADABLE_SUFFIXES)
 
 
 def list_files(root: Path, *, joins_series: bool = True) -> Listing:
@@ -96,6 +91,14 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:  # a link that leads to itself
         return False
+
+
+def file_size(path: str) -> int:
+    """In bytes; 0 for a broken link."""
+    try:
+        return os.stat(path).st_size  # noqa: PTH116 (far faster than Path)
+    except OSError:
+        return 0
 
 
 def folders_of(files: Iterable[File]) -> list[Folder]:

@@ -1,26 +1,22 @@
 """Datasets that are listed in CSV files or Excel sheets."""
 
-import os
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset, Origin
-from texframe.data.groups import linked_groups
 from texframe.data.layouts.columns import ColumnChoice, Columns
-from texframe.data.layouts.folder_roles import place_under_label, subfolder_groups
+from texframe.data.layouts.list_groups import groups_from_subfolders, groups_of_rows
+from texframe.data.layouts.list_labels import check_classes
 from texframe.data.layouts.locating import Locator, beside
-from texframe.data.layouts.tables import UNCALCULATED, Table
-from texframe.data.names import SPLIT_NAMES, clean_label, counted, option, side_of, some, without_point
+from texframe.data.layouts.tables import Table
+from texframe.data.layouts.workbooks import UNCALCULATED
+from texframe.data.names import SPLIT_NAMES, clean_label, option, plural, side_of, some, without_point
 
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED}
 CONTROL_CHARACTER = re.compile("[\\0\\x1b]")
-NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
-MOST_NUMBERED_GRADES = 20  # more fractional values than this are measurements, however often they recur
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class ImageList:
 
     @property
     def name(self) -> str:
-        return self.table.path.name + f" (sheet {self.table.sheet})" * bool(self.table.sheet)
+        return f"{self.table.path.name} (sheet {self.table.sheet})" if self.table.sheet else self.table.path.name
 
     def names_of(self, positions: Sequence[int | None]) -> list[str]:
         return [self.table.header[at] for at in positions if at is not None]
@@ -84,19 +80,20 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
         origin = origin.joined_with(_origin(each, label))
     paths, labels, cells, sides, masks, regions, truth = map(list, zip(*entries.values(), strict=True))
     if labelled and not any(regions):
-        _refuse_measurements(labels, lists[0].table)
-        _refuse_two_spellings(labels, lists[0].table)
-    if groups := _groups_of_rows(cells, list(group_names.values()), lists[0].table):
-        source = f"the column{'s' * (len(group_names) > 1)} {' and '.join(group_names.values())}"
+        check_classes(labels, lists[0].table)
+    if groups := groups_of_rows(cells, list(group_names.values()), lists[0].table):
+        source = f"the {plural('column', len(group_names))} {' and '.join(group_names.values())}"
         origin = replace(origin, groups=source)
-    elif choice.group is None and (groups := _groups_from_subfolders(lists[0].table.path.parent, paths, labels)):
+    elif choice.group is None and (groups := groups_from_subfolders(lists[0].table.path.parent, paths, labels)):
         origin = replace(origin, groups="the subfolders")
-    listed_masks = [mask or None for mask in masks] if any(masks) else None
     name = " and ".join(dict.fromkeys(str(each.table.path) for each in lists))
-    painted = [each or None for each in regions] if any(regions) else None
-    dataset = Dataset(paths, labels, groups, listed_masks, name=name, notes=notes, origin=origin, regions=painted)
-    dataset.truth = [each or None for each in truth] if any(truth) else None
-    return dataset.split_by(sides)
+    files = {"masks": _if_any(masks), "regions": _if_any(regions), "truth": _if_any(truth)}
+    return Dataset(paths, labels, groups, name=name, notes=notes, origin=origin, **files).split_by(sides)
+
+
+def _if_any(cells: list[str]) -> Any:
+    """A column of files, with None for its empty cells; None if all are empty."""
+    return [cell or None for cell in cells] if any(cells) else None
 
 
 def _origin(each: ImageList, label: int | None) -> Origin:
@@ -107,7 +104,7 @@ def _origin(each: ImageList, label: int | None) -> Origin:
     marked = [beside(each.table.path.parent, cells[at]) for _, cells in rows for at in columns.annotations if cells[at]]
     origin = Origin(source, files=(str(each.table.path), *marked))
     if unused := [name for at, name in enumerate(each.table.header) if name and at not in used]:
-        return origin.leaving_out(f"the column{'s' * (len(unused) > 1)} {some(unused, 8)} of {each.name}")
+        return origin.leaving_out(f"the {plural('column', len(unused))} {some(unused, 8)} of {each.name}")
     return origin
 
 
@@ -167,7 +164,7 @@ def _entries(
             raise InputError(f"{table.at(number)}: the split is {split!r}; write train, val or test")
         split = SPLIT_NAMES.get(split.lower(), side)
         numbers.append(number)
-        files = (each and beside(folder, each) for each in (mask, regions, truth))
+        files = (cell and beside(folder, cell) for cell in (mask, regions, truth))
         entries.append(Entry(path, clean_label(name), tuple(map(without_point, group)), split, *files))
     if not entries:
         raise InputError(f"{table} lists no images")
@@ -199,68 +196,3 @@ def _add(entries: dict[tuple[str, str], Entry], table: Table, number: int, entry
             here, above = (cells if isinstance(cells, str) else ", ".join(cells) for cells in (here, above))
             raise InputError(f"{table.at(number)}: {entry.path} has the {column} {here!r} here, but {above!r} above")
     return False
-
-
-def _refuse_measurements(labels: list[str], table: Table) -> None:
-    """Numbers are measurements if they seldom recur and do not count up as class numbers do, or are many fractions."""
-    sizes = Counter(label for label in labels if label.lower() not in ("", "na", "nan", "n/a"))
-    if len(sizes) < 5 or not all(map(NUMBER.fullmatch, sizes)):
-        return
-    values = [float(label.replace(",", ".")) for label in sizes]
-    seldom_recur = 2 * len(sizes) > sizes.total()
-    if all(value.is_integer() for value in values):
-        are_measurements = seldom_recur and max(values) - min(values) >= len(values)
-    else:
-        are_measurements = seldom_recur or len(sizes) > MOST_NUMBERED_GRADES
-    if are_measurements:
-        raise InputError(
-            f"the labels of {table} look like measurements ({len(sizes):,} different numbers for "
-            f"{counted(sizes.total(), 'image')}), and texframe does not do regression; sort them into classes, "
-            "or give a regressor the features from texframe.TextureFeatures"
-        )
-
-
-def _refuse_two_spellings(labels: list[str], table: Table) -> None:
-    classes = dict.fromkeys(labels)
-    for label in classes:
-        if (whole := without_point(label)) != label and whole in classes:
-            raise InputError(f"{table} has the labels {whole!r} and {label!r}; spell them alike")
-
-
-def _groups_of_rows(cells: list[tuple[str, ...]], names: list[str], table: Table) -> list[str] | None:
-    """One group for rows that share a value in any column, however indirectly and in whatever letter case."""
-    if not any(map(any, cells)):
-        return None
-    spellings: dict[tuple[int, str], str] = {}
-    keys = {row: [(at, clean_label(cell).casefold()) for at, cell in enumerate(row) if cell] for row in cells}
-    for row, row_keys in keys.items():
-        for key in row_keys:
-            spellings.setdefault(key, f"{names[key[0]]} {row[key[0]]}" if key[0] else row[0])
-    if len(names) > 1:
-        leaders = _leaders(list(spellings), [row_keys for row_keys in keys.values() if row_keys])
-        sizes = Counter(column for column, _ in spellings)
-        if len(set(leaders.values())) == 1 < max(sizes.values()):
-            raise InputError(
-                f"the columns {' and '.join(names)} of {table} together link all images into one group; "
-                f"choose one, as in {option('group', names[sizes.most_common(1)[0][0]])}, or `group=none`"
-            )
-        spellings = {key: spellings[leader] for key, leader in leaders.items()}
-    groups = {row: spellings[row_keys[0]] if row_keys else "" for row, row_keys in keys.items()}
-    return [groups[row] for row in cells]
-
-
-def _leaders(keys: list[tuple[int, str]], rows: list[list[tuple[int, str]]]) -> dict[tuple[int, str], tuple[int, str]]:
-    """For each key, the least of those that rows link it to."""
-    columns = [[dict(row).get(column) for row in rows] for column in {column for column, _ in keys}]
-    group_of = {key: group for row, group in zip(rows, linked_groups(*columns).tolist(), strict=True) for key in row}
-    least: dict[int, tuple[int, str]] = {}
-    return {key: least.setdefault(group_of[key], key) for key in sorted(keys)}
-
-
-def _groups_from_subfolders(home: Path, paths: list[str], labels: list[str]) -> list[str] | None:
-    """A list of ``class/patient/x.png`` has the groups that its folders would have."""
-    prefix = f"{home}{os.sep}"
-    keys = [(path.removeprefix(prefix).rpartition(os.sep)[0], label) for path, label in zip(paths, labels, strict=True)]
-    places = {(folder, label): place_under_label(Path(folder).parts, label) for folder, label in set(keys)}
-    groups = subfolder_groups(places.values())
-    return None if groups is None else [groups[places[key]] for key in keys]

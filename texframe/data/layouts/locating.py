@@ -8,8 +8,9 @@ from pathlib import Path
 
 from texframe.core.errors import InputError
 from texframe.data.layouts.found_masks import SortedFiles
-from texframe.data.layouts.listing import File, below_root, listed_suffixes
+from texframe.data.layouts.listing import File, below_root
 from texframe.data.names import clean_label, side_of, some, stem_of, without_point
+from texframe.data.reading import listed_suffixes
 from texframe.data.series import is_series
 
 

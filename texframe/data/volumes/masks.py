@@ -1,8 +1,5 @@
 """Reads a volume's mask or label volume, and lays it on the volume's grid."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 
@@ -11,9 +8,9 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.masks import inside_of
 from texframe.data.pixels import checked_pixels
-from texframe.data.reading import Decoded
+from texframe.data.reader_contract import Decoded
 from texframe.data.regions import Regions, regions_of
-from texframe.data.sources import MaskFiles, Source, is_path
+from texframe.data.sources import MaskFiles, Source, naming
 from texframe.data.volumes.opening import open_volume, stacks_of
 from texframe.data.volumes.orientation import in_standard_order
 from texframe.data.voxels import Volume
@@ -26,7 +23,7 @@ def load_volume_mask(source: Source | MaskFiles, scan: Volume) -> np.ndarray:
     """True for the voxels inside, in standard order. ``scan`` is as it is stored. A 2-D mask holds for every frame."""
     if isinstance(source, MaskFiles):
         return np.logical_or.reduce([load_volume_mask(path, scan) for path in source.paths])
-    with _naming("mask", source):
+    with naming("mask", source):
         mask = open_volume(source, as_mask=True)
         if isinstance(mask, Volume):
             flat, shape = _as_image(_on_grid(mask, scan))
@@ -41,7 +38,7 @@ def load_volume_mask(source: Source | MaskFiles, scan: Volume) -> np.ndarray:
 
 def load_label_volume(source: Source, scan: Volume | None = None) -> Regions:
     """With ``scan``, the values are on its grid and in standard order."""
-    with _naming("regions", source):
+    with naming("regions", source):
         labels = open_volume(source, as_mask=True)
         if not isinstance(labels, Volume):
             raise ImageError("is a 2-D image, where a label volume is needed")
@@ -50,14 +47,6 @@ def load_label_volume(source: Source, scan: Volume | None = None) -> Regions:
         if not regions.labels:
             raise ImageError("no voxel is labelled")
         return regions._replace(values=regions.values.reshape(shape))
-
-
-@contextmanager
-def _naming(what: str, source: object) -> Iterator[None]:
-    try:
-        yield
-    except ImageError as error:
-        raise ImageError(f"{what} {os.fspath(source)}: {error}" if is_path(source) else f"{what}: {error}") from error
 
 
 def _as_image(volume: Volume) -> tuple[Decoded, tuple[int, int, int]]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from texframe.core.errors import ImageError
 from texframe.data.pixels import open_source
-from texframe.data.reading import Decoded, raise_for_users
+from texframe.data.reader_contract import Decoded
+from texframe.data.reading import raise_for_users
 from texframe.data.sources import Source, is_path
 from texframe.data.voxels import Volume
 from texframe.limits import check_volume

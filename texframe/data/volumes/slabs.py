@@ -9,7 +9,7 @@ import numpy as np
 
 from texframe.core.errors import ImageError
 from texframe.data.pixels import checked_pixels, intersection
-from texframe.data.reading import Decoded
+from texframe.data.reader_contract import Decoded
 from texframe.data.samples import Form, Sample, planes_of
 from texframe.data.sources import Mask, Region
 from texframe.data.volumes.masks import load_label_volume, load_volume_mask

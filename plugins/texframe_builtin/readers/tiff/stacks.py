@@ -115,5 +115,5 @@ def spacing_of(tiff: Any) -> tuple[float, ...] | None:
         return None
     across, down = tiff.pages.first.resolution
     # ImageJ names the unit of y or z only where it differs from that of x.
-    z, y, x = (MILLIMETRES.get(metadata.get(f"{axis}unit", metadata.get("unit")), 1) for axis in "zyx")
+    z, y, x = (MILLIMETRES.get(metadata.get(f"{axis}unit", metadata.get("unit", "")), 1) for axis in "zyx")
     return (z * abs(metadata.get("spacing", 1)), y / down, x / across) if across and down else None
