@@ -237,3 +237,19 @@ def test_a_scan_that_no_row_names_does_not_cost_the_others_their_regions(scans):
 def test_labels_that_regions_overrule_are_reported():
     scans = texframe.Dataset([VOXELS], ["benign"], regions=[VOXELS // 100])
     assert "Left out: the scans' own labels" in one_sample_a_region(scans).summary()[-1]
+
+
+def test_a_named_label_column_goes_with_regions_of_one_value(cli, scans):
+    scans.write_text("path,grade,regions\n" + "".join(f"{seed}.npy,{'ab'[seed % 2]},labels.npy\n" for seed in range(6)))
+    cli("run", scans, "--label-column", "grade").refused("--label-column grade", "several values")
+    np.save("labels.npy", np.load("labels.npy") == 1)
+    cli("run", scans).refused("all regions have one value", "--label-column")
+    dataset = texframe.load_dataset(scans, label_column="grade")
+    assert dataset.labels == [*"ababab"] and counts(dataset.images[0], mask=dataset.masks[0]).sum() == 4 * 20 * 3
+
+
+def test_a_named_label_column_overrules_painted_regions(tmp_path):
+    np.save(tmp_path / "a.npy", VOXELS[0] // 100)
+    (tmp_path / "list.csv").write_text("path,grade,regions\na.npy,x,a.npy\n")
+    dataset = texframe.load_dataset(tmp_path / "list.csv", label_column="grade")
+    assert (dataset.labels, dataset.regions, dataset.summary()[-1]) == (["x"], None, "Left out: the painted regions")

@@ -13,6 +13,10 @@ from texframe.data.sources import Images, MaskFiles, Masks, Region, as_masks, as
 from texframe.data.summary import summary_lines
 
 MASK_FIELDS = ("masks", "found_masks", "regions", "truth")
+LABEL_THE_IMAGES = (
+    "put each in its class's folder, list them in a CSV file, or read labels off the file names with `pattern`"
+)
+LABEL_THE_SCANS = "all regions have one value, so the list needs a label column, or `label_column`"
 
 
 class Split(NamedTuple):
@@ -151,10 +155,9 @@ class Dataset:
         missing = [position for position, label in enumerate(self.labels) if is_blank(label)]
         if missing:
             first = name_of(self.images[missing[0]], missing[0])
-            raise InputError(
-                f"{len(missing)} of {len(self)} images have no label, such as {first}; put each in its class's folder, "
-                "list them in a CSV file, or read labels off the file names with `pattern`"
-            )
+            is_region = isinstance(as_masks(self.masks, len(self))[missing[0]], Region)
+            advice = LABEL_THE_SCANS if is_region else LABEL_THE_IMAGES
+            raise InputError(f"{len(missing)} of {len(self)} images have no label, such as {first}; {advice}")
         classes, y = np.unique(np.asarray(self.labels), return_inverse=True)
         if len(classes) < 2:
             found = f"only the class {classes[0].item()!r}" if len(classes) else "no images"

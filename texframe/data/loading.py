@@ -17,12 +17,12 @@ from texframe.data.layouts.locating import Locator, beside
 from texframe.data.layouts.outex import is_suite, read_suite
 from texframe.data.layouts.root_lists import RootLists, with_found_masks
 from texframe.data.layouts.tables import read_tables
-from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, plural, some
+from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, option, plural, some
 from texframe.data.patients import grouped_by_patient
 from texframe.data.reading import image_suffixes, listed_suffixes
 from texframe.data.series import is_scan_by_content, is_series
 from texframe.data.sources import as_masks
-from texframe.data.volumes.regions import one_sample_a_region
+from texframe.data.volumes.regions import FROM_LABEL_VOLUMES, one_sample_a_region
 from texframe.runtime.files import FilePath
 
 LIST_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
@@ -78,6 +78,8 @@ def load_dataset(
         dataset = replace(dataset, groups=None, origin=replace(dataset.origin, groups=""))
     dataset = replace(dataset, origin=replace(dataset.origin, groups_are_final=True))
     dataset = one_sample_a_region(_using_found_masks(dataset) if masks else dataset)
+    if label_column is not None:
+        dataset = _labelled_by_column(dataset, label_column)
     if window is not None:
         if dataset.regions is None:
             raise InputError(f"`window` is for a list with a column of painted regions, which {dataset.name} is not")
@@ -139,7 +141,7 @@ def _lists_slices(listing: Listing, choice: ColumnChoice) -> bool:
 
 
 def _read_file(path: Path, pattern: str | None, choice: ColumnChoice, *, labelled: bool) -> Dataset:
-    path.lstat()
+    path.lstat()  # raises if there is no such file
     if pattern is not None:
         raise InputError(f"`pattern` labels the files of a folder, but {path} is a file")
     if path.suffix.lower() in LIST_SUFFIXES:
@@ -188,9 +190,22 @@ def _folder_around(paths: list[str]) -> Path:
 
 
 def _without_columns(dataset: Dataset, choice: ColumnChoice) -> Dataset:
-    for option, column in choice.named.items():
-        raise InputError(f"`{option}={column}` names a column, but {dataset.name} has no list")
+    if choice.named:
+        first = option(*next(iter(choice.named.items())))
+        raise InputError(f"{first} names a column, but {dataset.name} has no list")
     return dataset
+
+
+def _labelled_by_column(dataset: Dataset, column: str) -> Dataset:
+    """Regions must not overrule a label column that the user has named."""
+    if dataset.origin.labels == FROM_LABEL_VOLUMES:
+        raise InputError(
+            f"{option('label_column', column)} does not apply: the regions of {dataset.name} have several values, "
+            "which are the classes; to describe them together, name their column mask"
+        )
+    if dataset.regions is None:
+        return dataset
+    return replace(dataset, regions=None, origin=dataset.origin.leaving_out("the painted regions"))
 
 
 def _using_found_masks(dataset: Dataset) -> Dataset:

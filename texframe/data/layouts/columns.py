@@ -64,15 +64,12 @@ class ColumnChoice:
         keys = set(map(_key, cells))
         wanted = PATH_NAMES if self.path is None else (_key(self.path),)
         rank = next((len(wanted) - at for at, name in enumerate(wanted) if name in keys), 0)
-        known = {
-            *LABEL_NAMES,
-            *MASK_NAMES,
-            *ANNOTATION_NAMES,
-            "split",
-            *map(_key, filter(None, (self.label, self.group_column))),
-        }
+        named = map(_key, filter(None, (self.label, self.group_column)))
+        known = {*LABEL_NAMES, *MASK_NAMES, *ANNOTATION_NAMES, "split", *named}
         has_others = bool(keys & known) or any(map(GROUP_NAME.fullmatch, keys))
-        return rank and rank + len(PATH_NAMES) * (2 * has_others + (len(keys - {""}) > 1))
+        # Known neighbours outweigh unknown ones, and those outweigh how usual the path column's name is.
+        company = 2 * has_others + (len(keys - {""}) > 1)
+        return rank + len(PATH_NAMES) * company if rank else 0
 
     def missing_header(self, path: Path) -> InputError:
         wanted = f"the column {self.path}" if self.path else "a column such as path, file, image or image_id"
@@ -102,12 +99,10 @@ class ColumnChoice:
             groups = [at for at, key in enumerate(keys) if GROUP_NAME.fullmatch(key) and at not in claimed]
         else:
             groups = [] if self.wants_no_groups else [chosen["group"]]
-        # Beside a label, a column of that name may as well hold countries as files.
-        painted = (
-            ["regions"] if self.label is None and (not labels or _names_files(table, recognised(["regions"]))) else []
-        )
-        split, mask, regions = (next(iter(recognised(names)), None) for names in (["split"], MASK_NAMES, painted))
-        truth = next((at for at in recognised(["truth"]) if _names_files(table, [at])), None)
+        split, mask, regions = (next(iter(recognised(names)), None) for names in (["split"], MASK_NAMES, ["regions"]))
+        if regions is not None and labels and not _names_files(table, regions):
+            regions = None  # beside a label, a column of that name may as well hold countries
+        truth = next((at for at in recognised(["truth"]) if _names_files(table, at)), None)
         return Columns(paths[0], labels, groups, split, mask, regions, recognised(ANNOTATION_NAMES), truth)
 
 
@@ -127,8 +122,9 @@ def _key(name: str) -> str:
     return PLURALS.get(key, key)
 
 
-def _names_files(table: Table, columns: list[int]) -> bool:
-    return any(cells[at].lower().endswith(listed_suffixes()) for at in columns for _, cells in table.rows())
+def _names_files(table: Table, column: int) -> bool:
+    suffixes = listed_suffixes()
+    return any(cells[column].lower().endswith(suffixes) for _, cells in table.rows())
 
 
 def _position(table: Table, name: str) -> int:

@@ -79,7 +79,7 @@ def read_lists(lists: Sequence[ImageList], locator: Locator, choice: ColumnChoic
             notes.append(f"{repeats} rows of {each.name} repeat an earlier one and count once")
         origin = origin.joined_with(_origin(each, label))
     paths, labels, cells, sides, masks, regions, truth = map(list, zip(*entries.values(), strict=True))
-    if labelled and not any(regions):
+    if labelled and (choice.label is not None or not any(regions)):
         check_classes(labels, lists[0].table)
     if groups := groups_of_rows(cells, list(group_names.values()), lists[0].table):
         source = f"the {plural('column', len(group_names))} {' and '.join(group_names.values())}"

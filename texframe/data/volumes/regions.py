@@ -15,6 +15,8 @@ from texframe.data.volumes.opening import open_volume
 from texframe.data.voxels import Volume
 from texframe.runtime.threads import parallel_map
 
+FROM_LABEL_VOLUMES = "the label volumes"
+
 
 def one_sample_a_region(scans: Dataset) -> Dataset:
     """If ``regions`` are label volumes, their regions become the masks. The regions of one scan share a group."""
@@ -30,7 +32,7 @@ def _cut_into_regions(scans: Dataset) -> Dataset:
     masks: Any = as_masks(scans.masks, len(scans))
     origin = replace(scans.origin, groups=scans.origin.groups or "the scans")
     if not has_own_labels:
-        origin = replace(origin, labels="the label volumes")
+        origin = replace(origin, labels=FROM_LABEL_VOLUMES)
         if not all(map(is_blank, scans.labels)):
             origin = origin.leaving_out("the scans' own labels, since their regions have several values")
     if unused := np.setdiff1d(range(len(scans)), owners).tolist():
