@@ -148,3 +148,25 @@ def test_kolektor_in_mvtec_ads_layout(real_data):
     dataset = load_dataset(real_data / "KolektorSDD_half")
     assert [len(side) for side in dataset.problems["given"]] == [174, 209]
     assert [mask is not None for mask in dataset.found_masks] == [label == "crack" for label in dataset.labels]
+
+
+@pytest.mark.parametrize(
+    ("images", "mask"),
+    [
+        (["{}/{}/imaging.png"], "{}/{}/segmentation.png"),
+        (["{}/{}/flair.png", "{}/{}/t1.png"], "{}/{}/mask.png"),
+        (["{}/case_{}_flair.png", "{}/case_{}_t1.png"], "{}/case_{}_seg.png"),
+    ],
+)
+def test_one_mask_serves_the_images_of_its_case(tmp_path, images, mask):
+    keys = [(label, number) for label in "ab" for number in (1, 10)]
+    paths, masks = ([name.format(*key) for key in keys for name in names] for names in (images, [mask] * len(images)))
+    dataset = load_dataset(save(save(tmp_path, PHOTO, *paths), DISC, *masks))
+    pairs = zip((path for path, _ in listed(dataset, tmp_path)), found(dataset, tmp_path), strict=True)
+    assert dict(pairs) == dict(zip(paths, masks, strict=True))
+
+
+@pytest.mark.parametrize("picture", [PHOTO, DISC])
+def test_a_picture_that_is_only_named_like_a_cases_mask_stays_an_image(tmp_path, picture):
+    save(tmp_path, picture, "a/label.png", "a/wood.png", "b/face_mask.png", "b/face_bare.png")
+    assert len(load_dataset(tmp_path)) == 4

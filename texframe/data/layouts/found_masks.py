@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from texframe.data.layouts.listing import File, Folder, Listing, file_size, folders_of
-from texframe.data.layouts.mask_content import LOSSY_SUFFIXES, looks_like_mask, same_picture
+from texframe.data.layouts.mask_content import LOSSY_SUFFIXES, is_mask_of, looks_like_mask, same_picture
 from texframe.data.names import is_wrapper, side_of, stem_of, words_of
 from texframe.data.series import spread_positions
 from texframe.data.sources import Mask, MaskFiles
@@ -20,6 +20,7 @@ from texframe.data.sources import Mask, MaskFiles
 MASK_WORD = "masks?|labels?|gt|ground[-_ ]?truths?|seg|segmentations?|annotations?"
 MASK_NAME = re.compile(rf"(?P<stem>.+?)[-_. ](?P<word>{MASK_WORD})(?:[-_ ]?\d+)?", re.IGNORECASE)
 MASK_NAME_FIRST = re.compile(rf"(?P<word>{MASK_WORD})[-_ ](?P<stem>.+)", re.IGNORECASE)
+BARE_NAME = re.compile(MASK_WORD, re.IGNORECASE)
 MASK_FOLDER = re.compile(rf"(?:.*[-_ ])?(?:{MASK_WORD})(?:[-_ ].*|Tr|Ts)?", re.IGNORECASE)
 MASK_HINT = re.compile("mask|label|gt|truth|seg|annotation")  # a quick test before the exact ones
 MOST_SIDES = 3  # more images of one name than this cannot be told apart by their sides
@@ -50,7 +51,7 @@ class SortedFiles:
 
 def sort_out_masks(listing: Listing) -> SortedFiles:
     files = SortedFiles(listing, listing.images)
-    for find in (_in_mask_folders, _named_as_masks, _under_the_same_name):
+    for find in (_in_mask_folders, _named_as_masks, _of_a_case, _under_the_same_name):
         files.take_masks(list(find(listing, files.images)))
     return files
 
@@ -140,9 +141,7 @@ def _without_wrappers(folder: Folder) -> Folder:
 
 def _named_as_masks(listing: Listing, files: list[File]) -> Iterator[Pair]:
     """Masks such as ``x_mask.png``, ``x_mask_1.png`` and ``x_label.bmp``, beside their images."""
-    named = {
-        file: match for file in files if MASK_HINT.search(file[1].lower()) and (match := _mask_name(stem_of(file[1])))
-    }
+    named = _mask_names(files)
     if not named:
         return
     by_stem = {(file[0], stem_of(file[1])): file for file in files}
@@ -157,6 +156,31 @@ def _named_as_masks(listing: Listing, files: list[File]) -> Iterator[Pair]:
         if any(image for _, image in pairs):
             # A file that cannot be read is taken at its name, and fails when it is used as a mask.
             yield from _confirmed(listing, pairs, lambda mask, _: looks_like_mask(listing.path(mask)) is not False)
+
+
+def _of_a_case(listing: Listing, files: list[File]) -> Iterator[Pair]:
+    """One mask for a case's images: ``x_seg`` for ``x_t1`` and ``x_t2``, or a bare ``mask`` for its whole folder."""
+    cases = {file: match["stem"] for file, match in _mask_names(files).items() if match.re is MASK_NAME}
+    cases |= {file: "" for file in files if MASK_HINT.match(file[1].lower()) and BARE_NAME.fullmatch(stem_of(file[1]))}
+    if not cases:
+        return
+    images: dict[tuple[Folder, str], list[File]] = defaultdict(list)
+    for folder, name in (file for file in files if file not in cases):
+        for length in {0, *(separator.start() for separator in re.finditer("[-_. ]", stem_of(name)))}:
+            images[folder, name[:length]].append((folder, name))
+    own = {mask: images[mask[0], case] for mask, case in cases.items()}
+    pairs: list[Pair] = [(mask, found[0]) for mask, found in own.items() if found]
+
+    def is_mask(mask: File, image: File | None) -> bool:
+        return bool(image and is_mask_of(listing.path(mask), listing.path(image)))
+
+    for mask, _ in _confirmed(listing, pairs, is_mask) if pairs else ():
+        yield from ((mask, image) for image in own[mask])
+
+
+def _mask_names(files: list[File]) -> dict[File, re.Match[str]]:
+    hinted = (file for file in files if MASK_HINT.search(file[1].lower()))
+    return {file: match for file in hinted if (match := _mask_name(stem_of(file[1])))}
 
 
 def _mask_name(stem: str) -> re.Match[str] | None:

@@ -23,6 +23,14 @@ def looks_like_mask(path: str) -> bool | None:
     return bool(shaded.mean() < MOST_DETAIL)
 
 
+def is_mask_of(mask: str, image: str) -> bool:
+    """For names that say little. Among black-and-white textures every file looks like a mask, but none is plainer."""
+    if not looks_like_mask(mask):
+        return False
+    plain, rich = _brightness(mask), _brightness(image)
+    return plain is not None and (rich is None or len(np.unique(rich)) > 2 * len(np.unique(plain)))
+
+
 def same_picture(first: str, second: str) -> bool:
     """A flat picture that was saved twice looks like a mask, but is none."""
     one, other = _brightness(first), _brightness(second)
