@@ -81,7 +81,7 @@ class Dataset:
         One for each image; "" where an image has none.
     groups : sequence, optional
         Images of one group, such as a patient or a sheet, are never divided between training and test. "" or None
-        is a group of one.
+        is a group of one. `load_dataset` fills them in, from DICOM's patient ids too.
     masks : list of paths, arrays or None, optional
     problems : dict of str to (train, test), optional
         The dataset's own splits, as positions.

@@ -66,8 +66,11 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
         raise InputError(f"nothing is painted in the regions of {scenes.name}")
     if len({isinstance(each.label, str) for each in windows}) > 1:
         raise InputError(f"some regions of {scenes.name} are painted in colour, and some in grey levels or indices")
-    paths, keys, leaders = scenes.paths, scenes.group_keys(), _leaders(scenes, cut, duplicates)
-    groups = [paths[leaders[at]] if keys[leaders[at]] is None else keys[leaders[at]] for at in owners.tolist()]
+    paths, keys, representative = scenes.paths, scenes.group_keys(), _representatives(scenes, cut, duplicates)
+    groups = [
+        paths[representative[at]] if keys[representative[at]] is None else keys[representative[at]]
+        for at in owners.tolist()
+    ]
     dataset = replace(
         scenes,
         images=[each.cutout for each in windows],
@@ -79,7 +82,9 @@ def cut_windows(scenes: Dataset, margin: int, duplicates: Duplicates, *, skip_ba
         window=next(iter(cut.values())).window,
         problems=scenes.problems_of_pieces(owners),
     )
-    blocks = linked_groups([(leaders[at], each.block) for at, each in zip(owners.tolist(), windows, strict=True)])
+    blocks = linked_groups(
+        [(representative[at], each.block) for at, each in zip(owners.tolist(), windows, strict=True)]
+    )
     return PaintedWindows(dataset, blocks, errors)
 
 
@@ -99,7 +104,7 @@ def _with_own_labels(scenes: Dataset, cut: dict[int, _Scene]) -> dict[int, _Scen
     }
 
 
-def _leaders(scenes: Dataset, cut: dict[int, _Scene], duplicates: Duplicates) -> dict[int, int]:
+def _representatives(scenes: Dataset, cut: dict[int, _Scene], duplicates: Duplicates) -> dict[int, int]:
     """For each scene, one that stands for all its copies and its given group."""
     kept, pairs = list(cut), []
     if duplicates == "near":

@@ -9,7 +9,7 @@ from texframe.data.dataset import Dataset
 SIZE = 80
 
 
-class _Studio:
+class _Shot:
     """Draws one image's ingredients, at a random angle and magnification."""
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -42,25 +42,25 @@ def _standard(field: np.ndarray) -> np.ndarray:
     return (field - field.mean()) / field.std()
 
 
-SURFACES: dict[str, Callable[[_Studio], np.ndarray]] = {
-    "sand": lambda s: s.noise(1.8),
-    "gravel": lambda s: s.noise(3),
-    "plaster": lambda s: s.noise(1.8) + 1.2 * s.noise(6),
-    "fibres": lambda s: s.noise(2.2, stretch=4),
-    "felt": lambda s: s.noise(2.2, stretch=1.7),
-    "ripples": lambda s: s.waves(8, 1.2),
-    "weave": lambda s: s.waves(8, 0.5) + s.waves(8, 0.5, across=True),
-    "basket": lambda s: np.tanh(2 * s.waves(13, 0.5) * s.waves(13, 0.5, across=True)),
-    "spots": lambda s: np.maximum(s.noise(3), 0.3),
-    "pores": lambda s: -np.maximum(s.noise(3), 0.3),
-    "veins": lambda s: np.abs(s.noise(5)) ** 0.7,
-    "patches": lambda s: np.tanh(3 * s.noise(4)),
+SURFACES: dict[str, Callable[[_Shot], np.ndarray]] = {
+    "sand": lambda shot: shot.noise(1.8),
+    "gravel": lambda shot: shot.noise(3),
+    "plaster": lambda shot: shot.noise(1.8) + 1.2 * shot.noise(6),
+    "fibres": lambda shot: shot.noise(2.2, stretch=4),
+    "felt": lambda shot: shot.noise(2.2, stretch=1.7),
+    "ripples": lambda shot: shot.waves(8, 1.2),
+    "weave": lambda shot: shot.waves(8, 0.5) + shot.waves(8, 0.5, across=True),
+    "basket": lambda shot: np.tanh(2 * shot.waves(13, 0.5) * shot.waves(13, 0.5, across=True)),
+    "spots": lambda shot: np.maximum(shot.noise(3), 0.3),
+    "pores": lambda shot: -np.maximum(shot.noise(3), 0.3),
+    "veins": lambda shot: np.abs(shot.noise(5)) ** 0.7,
+    "patches": lambda shot: np.tanh(3 * shot.noise(4)),
 }
 
 
 def synthetic_dataset(per_class: int = 30) -> Dataset:
     rng = np.random.default_rng(0)
     labels = [name for name in SURFACES for _ in range(per_class)]
-    images = [(studio := _Studio(rng)).photograph(SURFACES[label](studio)) for label in labels]
+    images = [(shot := _Shot(rng)).photograph(SURFACES[label](shot)) for label in labels]
     note = "these textures are synthetic, made for trying texframe out; give DATA to use your own images"
     return Dataset(images, labels, name="built-in synthetic textures", notes=[note])

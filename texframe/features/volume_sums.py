@@ -1,5 +1,6 @@
 """Adds up one operator's features over the slabs of a volume."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,7 +39,7 @@ class VolumeSums:
             return sums / np.maximum(weights, 1)[:, None]
         # A long video's counts are divided to fit, which leaves their shares as they are.
         largest = sums[:, : self.operator.histogram_bins[0]].sum(axis=1).max()
-        return sums // max(1, -(-largest // MOST_COUNTS))
+        return sums // max(1, math.ceil(largest / MOST_COUNTS))
 
     def _gather(self, poolings: Sequence[Pooling], presence: Sequence[np.ndarray], areas: np.ndarray) -> None:
         """Add pooled samples, which weigh by their areas. Any part past the splitter's own is dropped."""
@@ -51,8 +52,9 @@ class VolumeSums:
 class SumsOfSlabs(VolumeSums):
     """For an operator that takes volumes. Each slab gets the last slices of the one before, as its margin."""
 
-    _rest: Slab | None = None
+    _overlap: Slab | None = None
     _interpolator: SliceInterpolator | None = None
+    _least_shape: Sequence[int] = ()
     _is_deep_enough = False
 
     def add(self, slab: Slab) -> None:
@@ -61,12 +63,13 @@ class SumsOfSlabs(VolumeSums):
             self._add(each)
 
     def _add(self, slab: Slab) -> None:
-        slab = slab if self._rest is None else self._rest.followed_by(slab)
+        slab = slab if self._overlap is None else self._overlap.followed_by(slab)
         with blame(self.operator):
-            self._least = depth, height, width = [2 * margin + 1 for margin in self.operator.margins(slab.spacing)]
+            self._least_shape = [2 * margin + 1 for margin in self.operator.margins(slab.spacing)]
+        depth, height, width = self._least_shape
         if slab.shape[1] < height or slab.shape[2] < width:
             raise self._too_small(f"slices of {slab.shape[2]}×{slab.shape[1]} voxels are")
-        self._rest = slab[max(0, len(slab) - depth + 1) :] if depth > 1 else None
+        self._overlap = slab[max(0, len(slab) - depth + 1) :] if depth > 1 else None
         if len(slab) < depth:
             return
         self._is_deep_enough = True
@@ -82,11 +85,11 @@ class SumsOfSlabs(VolumeSums):
         for slab in self._interpolator.finish() if self._interpolator else ():
             self._add(slab)
         if not self._is_deep_enough:
-            raise self._too_small(f"a depth of {len(self._rest or ())} is")
+            raise self._too_small(f"a depth of {len(self._overlap or ())} is")
         return super().results()
 
     def _too_small(self, subject: str) -> ImageError:
-        needed = "×".join(map(str, reversed(self._least)))
+        needed = "×".join(map(str, reversed(self._least_shape)))
         return ImageError(f"{subject} smaller than the operator, which needs {needed} voxels at this spacing")
 
 
@@ -107,15 +110,19 @@ class SumsOfSlices(VolumeSums):
             together = max(1, min(self.operator.batch_pixels // areas[0], self.operator.batch_samples, most))
         slices = np.flatnonzero(areas)
         for first in range(0, len(slices), together):
-            batch, ways = slices[first : first + together], self.ways
-            if slab.region is not None:
-                ways = [Parts(_WithinRegion(way.splitter, slab.region[batch[0]])) for way in ways]
-            poolings = [
-                Pooling(way, np.zeros((len(batch), len(sums) + (slab.region is not None), sums.shape[1])))
-                for way, sums in zip(ways, self.sums, strict=True)
-            ]
+            batch = slices[first : first + together]
+            poolings = self._poolings(len(batch), None if slab.region is None else slab.region[batch[0]])
             presence = describe_samples(self.operator, [slab.sample(at) for at in batch], poolings)
             self._gather(poolings, presence, areas[batch])
+
+    def _poolings(self, n_slices: int, region: np.ndarray | None) -> list[Pooling]:
+        """With a region, each has a further part for what lies outside it."""
+        ways = self.ways if region is None else [Parts(_WithinRegion(way.splitter, region)) for way in self.ways]
+        further = int(region is not None)
+        return [
+            Pooling(way, np.zeros((n_slices, len(sums) + further, sums.shape[1])))
+            for way, sums in zip(ways, self.sums, strict=True)
+        ]
 
 
 @dataclass(repr=False)

@@ -8,7 +8,7 @@ import numpy as np
 from texframe.core.errors import ImageError
 from texframe.data.groups import Duplicates
 from texframe.data.samples import Form, Sample, blanked
-from texframe.data.volumes.likeness import Likeness
+from texframe.data.volumes.copy_evidence import CopyEvidence
 from texframe.data.volumes.slabs import MaskedVolume, Slab
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
 from texframe.features.plan import Destination, Plan
@@ -56,7 +56,7 @@ def describe_volume(
     views = [_View(*key, list(jobs.values())) for key, jobs in plan.items() if copies or key[1] == ORIGINAL]
     forms = list(dict.fromkeys(view.form for view in views))
     forms += ["surface"] if duplicates else []
-    likeness, area, is_grey = Likeness(shape), 0, True
+    evidence, is_grey = CopyEvidence(shape), True
     for slabs in volume.slabs(forms):
         for view in list(views):
             try:
@@ -67,25 +67,30 @@ def describe_volume(
                 views.remove(view)  # where only a copy fails, training does without it
         is_grey = is_grey and all(Sample(slab.planes).is_grey() for slab in slabs)
         if duplicates:
-            likeness.add(slabs[-1])
-            area += slabs[-1].areas().sum()
+            evidence.add(slabs[-1])
     for view in views:
         view.write(batch, row)
     described = {(view.form, view.copy) for view in views}
     for layout, _, present in batch.tables.values():
-        present[row] &= all((form, layout.copy) in described for form in layout.forms) or layout.copy == ORIGINAL
-        if volume.region is not None and layout.copy == ORIGINAL and not present[row].any():
+        if layout.copy != ORIGINAL:
+            present[row] &= all((form, layout.copy) in described for form in layout.forms)
+        elif volume.region is not None and not present[row].any():
             raise ImageError(REGION_AT_EDGE)
     facts = batch.facts[row]
     facts["size"], facts["depth"], facts["is_grey"] = shape[1:], shape[0], is_grey
     if duplicates:
-        # Without a mask, the area is that of one slice, as an image's is that of the image.
-        facts["area"] = area if volume.mask is not None or volume.region is not None else shape[1] * shape[2]
-        facts["digest"], facts["whole_digest"] = likeness.digest, likeness.whole_digest
+        _record_evidence(evidence, volume, batch, row)
+
+
+def _record_evidence(evidence: CopyEvidence, volume: MaskedVolume, batch: FeatureTables, row: int) -> None:
+    facts, (_, height, width) = batch.facts[row], volume.volume.shape
+    # Without a mask, the area is that of one slice, as an image's is that of the image.
+    facts["area"] = height * width if volume.mask is None and volume.region is None else evidence.area
+    facts["digest"], facts["whole_digest"] = evidence.digest, evidence.whole_digest
     if batch.signatures is not None:
         from texframe.data.duplicates import signature
 
-        (section,), valid = likeness.section
+        (section,), valid = evidence.section
         batch.signatures[row] = signature(section, valid)
 
 

@@ -170,7 +170,7 @@ class TextureFeatures(TransformerMixin, TextureEstimator):
             return None
         vectors = self._vectors(images, masks)
         self.scaling_ = Scaling.fit(vectors, self.layout_)
-        return self.scaling_ and self.scaling_.apply(vectors)
+        return vectors if self.scaling_ is None else self.scaling_.apply(vectors)
 
     def _vectors(self, images: Images, masks: Masks) -> np.ndarray:
         with using_threads(self.n_jobs):

@@ -101,9 +101,8 @@ class LBPTOP(VolumeOperator):
         for codes in self._codes(voxels.reshape(depth, -1), z, x):
             maps.append(_as_slices(codes[:, y.margin * width :], inner, width))
         for codes in self._codes(voxels.swapaxes(1, 2).reshape(depth, -1), z, y):
-            maps.append(
-                _as_slices(codes[:, x.margin * height :], (inner[0], inner[2], inner[1]), height).swapaxes(1, 2)
-            )
+            transposed = _as_slices(codes[:, x.margin * height :], (inner[0], inner[2], inner[1]), height)
+            maps.append(transposed.swapaxes(1, 2))
         return maps
 
     def _axes(self, spacing: Spacing) -> list[_Axis]:
@@ -132,6 +131,7 @@ class LBPTOP(VolumeOperator):
 
 
 def _scaled(length: float, factor: float) -> float:
+    """Their product, rounded so that it is the same from any format, and never zero."""
     if abs(factor - 1) < 10**-DIGITS:
         return length
     return max(round(float(length * factor) * (1 + NUDGE), DIGITS), 10**-DIGITS)

@@ -121,11 +121,10 @@ def _class_depth(folders: list[Folder]) -> int:
     longest = max(folders, key=len)
     if len(longest) > depth:
         return depth
-    return next((at for at in reversed(range(depth)) if _is_telling(longest[at])), depth)
+    return next((at for at in reversed(range(depth)) if _may_be_class_or_group(longest[at])), depth)
 
 
-def _is_telling(name: str, parent: str = "") -> bool:
-    """Whether a folder's name may be that of a class or a group."""
+def _may_be_class_or_group(name: str, parent: str = "") -> bool:
     return not is_wrapper(name, parent) and name.lower() not in SPLIT_NAMES
 
 
@@ -168,13 +167,13 @@ def place_under_label(folder: Folder, label: str) -> Place:
 def subfolder_groups(places: Collection[Place]) -> dict[Place, str] | None:
     """The group of each place: a subfolder's name, whatever its class, since one patient may occur in several."""
     subfolders = Counter(label for label, _ in {(label, below[0]) for label, below in places if below})
-    # A class's only subfolder may repeat its name, but among several, 1/1 is a group as 1/2 is.
-    telling = {
-        place: tuple(name for name in place.below if _is_telling(name, place.label * (subfolders[place.label] == 1)))
-        for place in places
-    }
-    depth = shared_depth([names for names in telling.values() if names])  # a name that all share is a wrapper too
-    groups = {place: clean_label(_group_name(names[depth:])) for place, names in telling.items()}
+    candidates = {}
+    for place in places:
+        # A class's only subfolder may repeat its name, but among several, 1/1 is a group as 1/2 is.
+        parent = place.label if subfolders[place.label] == 1 else ""
+        candidates[place] = tuple(name for name in place.below if _may_be_class_or_group(name, parent))
+    depth = shared_depth([names for names in candidates.values() if names])  # a name that all share is a wrapper too
+    groups = {place: clean_label(_group_name(names[depth:])) for place, names in candidates.items()}
     return groups if any(groups.values()) else None
 
 

@@ -63,9 +63,9 @@ class RootLists:
     def read(self, by_folders: Callable[[], Dataset], *, labelled: bool) -> Dataset:
         """The dataset by its lists if they hold labels; otherwise ``by_folders``, with any groups that they hold."""
         with_labels = [each for each in self.lists if each.has_labels and not self._numbers_the_classes(each)]
-        if fitting := [each for each in with_labels if self._names_an_image(each)]:
+        if matching := [each for each in with_labels if self._names_an_image(each)]:
             try:
-                listed = self._read_best(fitting, labelled=labelled)
+                listed = self._read_best(matching, labelled=labelled)
             except AmbiguousLayout:
                 if labelled:
                     raise
@@ -73,19 +73,20 @@ class RootLists:
                 return replace(dataset, labels=[""] * len(dataset))
             return self._completed(listed, by_folders, labelled=labelled)
         root = self.files.listing.root
-        unfitting = [
+        mismatches = [
             InputError(f"{each.table} names none of the images in {root}; `path_column` names the column of images")
             for each in with_labels
         ]
         if self.choice.label is not None:
-            raise next(iter(unfitting), self._lacking("label_column"))
+            raise next(iter(mismatches), self._missing_column("label_column"))
         dataset = by_folders()
         if labelled and not _may_be_classes(set(dataset.labels)):
-            for error in filter(None, (*unfitting, *map(missing_label_column, self.lists), *self.faults)):
+            errors = (*mismatches, *map(missing_label_column, self.lists), *self.faults)
+            if error := next(filter(None, errors), None):
                 raise error
         return self.add_groups(dataset)
 
-    def _lacking(self, option: str) -> InputError:
+    def _missing_column(self, option: str) -> InputError:
         root, column = self.files.listing.root, self.choice.named[option]
         return next(
             iter(self.faults), InputError(f"`{option}={column}` names a column, but {root} has no list with it")
@@ -169,8 +170,8 @@ class RootLists:
         """Class folders may come with a list that has no labels, but says which patient each image is from."""
         lists = [each for each in self.lists if each.columns.groups and self._names_an_image(each)]
         if not lists or (self.choice.group is None and dataset.origin.groups == FROM_PATTERN):
-            for option in self.choice.named:
-                raise self._lacking(option)
+            if self.choice.named:
+                raise self._missing_column(next(iter(self.choice.named)))
             return dataset
         listed = self._read_best(lists, labelled=False)
         group_at = dict(zip(listed.paths, listed.group_keys(), strict=True))

@@ -60,7 +60,7 @@ def _on_grid(mask: Volume, scan: Volume) -> Volume:
     """Where only one of the two says how it lies in space, both are taken to be stored alike."""
     if mask.affine is None or scan.affine is None:
         if mask.shape != scan.shape:
-            advice = "; arrays are (z, y, x), so transpose it" * (mask.shape == scan.shape[::-1])
+            advice = "; arrays are (z, y, x), so transpose it" if mask.shape == scan.shape[::-1] else ""
             raise ImageError(f"is on another grid than its scan: it has {mask.extent}, not {scan.extent}{advice}")
         return in_standard_order(replace(mask, affine=scan.affine))
     mask, scan = in_standard_order(mask), in_standard_order(replace(scan, voxels=np.broadcast_to(0, scan.shape)))

@@ -29,10 +29,10 @@ def open_volume(source: Source, *, as_grey: bool = False, as_mask: bool = False)
         if not found.is_array or len(shape) < 3 or (len(shape) == 3 and shape[2] <= MOST_COLOUR_BANDS):
             return found
         found = Volume(found.pixels)
-    return checked(found, os.fspath(source) if is_path(source) else "a volume")
+    return checked_volume(found, os.fspath(source) if is_path(source) else "a volume")
 
 
-def checked(volume: Volume, name: str) -> Volume:
+def checked_volume(volume: Volume, name: str) -> Volume:
     shape = tuple(getattr(volume.voxels, "shape", ()))
     if len(shape) not in (3, 4) or not all(shape):
         raise ImageError(f"a volume is an array of shape (z, y, x) or (z, y, x, bands), not {shape}")
@@ -40,9 +40,9 @@ def checked(volume: Volume, name: str) -> Volume:
     spacing = np.asarray((1, 1, 1) if volume.spacing is None else volume.spacing)
     if spacing.shape != (3,) or spacing.dtype.kind not in "iuf" or not (np.isfinite(spacing) & (spacing > 0)).all():
         raise ImageError(f"its spacing must be three numbers above zero, for z, y and x, not {volume.spacing}")
-    if isinstance(volume.voxels, np.ndarray | _Guarded):
+    if isinstance(volume.voxels, np.ndarray | _CheckedSlices):
         return volume
-    return replace(volume, voxels=_Guarded(volume.voxels, name))
+    return replace(volume, voxels=_CheckedSlices(volume.voxels, name))
 
 
 def stacks_of(volume: Volume, depth: int) -> Iterator[np.ndarray]:
@@ -55,7 +55,7 @@ def stacks_of(volume: Volume, depth: int) -> Iterator[np.ndarray]:
         yield (np.ma.stack if any(map(np.ma.isMaskedArray, taken)) else np.stack)(taken)
 
 
-class _Guarded:
+class _CheckedSlices:
     """Slices that are decoded after their reader has returned. Their faults are reported as its own would be."""
 
     def __init__(self, slices: Any, name: str) -> None:
@@ -63,17 +63,17 @@ class _Guarded:
 
     def __getitem__(self, index: int) -> np.ndarray:
         try:
-            return self._fitting(self.slices[index])
+            return self._of_right_shape(self.slices[index])
         except Exception as error:
             raise_for_users(error, self.name)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         try:
-            yield from map(self._fitting, self.slices)
+            yield from map(self._of_right_shape, self.slices)
         except Exception as error:
             raise_for_users(error, self.name)
 
-    def _fitting(self, pixels: np.ndarray) -> np.ndarray:
+    def _of_right_shape(self, pixels: np.ndarray) -> np.ndarray:
         if pixels.shape != tuple(self.shape[1:]):
             raise ImageError(f"its slices differ in shape: {pixels.shape} among {tuple(self.shape[1:])}")
         return pixels

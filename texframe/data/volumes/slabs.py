@@ -13,7 +13,7 @@ from texframe.data.reader_contract import Decoded
 from texframe.data.samples import Form, Sample, planes_of
 from texframe.data.sources import Mask, Region
 from texframe.data.volumes.masks import load_label_volume, load_volume_mask
-from texframe.data.volumes.opening import checked, stacks_of
+from texframe.data.volumes.opening import checked_volume, stacks_of
 from texframe.data.volumes.orientation import in_standard_order
 from texframe.data.voxels import Volume
 
@@ -89,7 +89,7 @@ class MaskedVolume:
     """A volume in standard order, with its mask and its region."""
 
     def __init__(self, stored: Volume, mask: Mask) -> None:
-        stored, self.region = checked(stored, "a volume"), None
+        stored, self.region = checked_volume(stored, "a volume"), None
         if isinstance(mask, Region):
             self.region, mask = load_label_volume(mask.label_volume, stored).values == mask.value, mask.mask
         self.mask = None if mask is None else load_volume_mask(mask, stored)

@@ -54,10 +54,12 @@ def frames_of(dataset: Any, path: str | None = None) -> list[Frame]:
     if "Rows" not in dataset:
         raise ImageError("holds no image: it is truncated, or a DICOM report, plan or set of contours")
     is_colour = dataset.get("SamplesPerPixel", 1) > 1 or dataset.get("PhotometricInterpretation") == "PALETTE COLOR"
-    shape, count = (dataset.Rows, dataset.Columns, *[3] * is_colour), frame_count(dataset)
+    shape = (dataset.Rows, dataset.Columns, 3) if is_colour else (dataset.Rows, dataset.Columns)
+    count = frame_count(dataset)
     check_pixels(*shape)
     check_volume((count, *shape))
-    if count > 1 and count > len(dataset.get("PixelData") or dataset.get("FloatPixelData") or ()) and path is None:
+    data = dataset.get("PixelData") or dataset.get("FloatPixelData") or dataset.get("DoubleFloatPixelData") or b""
+    if path is None and count > max(1, len(data)):  # before a damaged count costs a Frame each
         raise ImageError(TRUNCATED)
     return [_frame(dataset, path or dataset, index, shape) for index in range(count)]
 
