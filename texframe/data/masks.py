@@ -9,6 +9,7 @@ from texframe.data.sources import Mask, MaskFiles, Region, Source, naming, title
 
 LEAST_LOSSY_CONTRAST = 16
 BYTE_LEVELS = 256  # a mask of bytes that was divided by 255 keeps its meaning
+SORTED_VALUES = 2**18  # sorting all those of a scan would take seconds
 MOST_OVERSHOOT = 1.5  # splines take a mask of 0 and 1 a little past 1
 FLAT_WITH_REGION = "is a 2-D image, but its regions are a label volume"
 
@@ -52,7 +53,8 @@ def _are_probabilities(pixels: np.ndarray) -> bool:
     """As a network or a smooth resampling leaves them: hardly any is exactly zero, however far outside it lies."""
     if pixels.dtype.kind != "f" or (pixels > MOST_OVERSHOOT).any():
         return False
-    return len(np.unique(pixels[(pixels > 0) & (pixels < 1)])) > BYTE_LEVELS
+    fractions = pixels[(pixels > 0) & (pixels < 1)]
+    return len(np.unique(fractions[:: 1 + len(fractions) // SORTED_VALUES])) > BYTE_LEVELS
 
 
 def _lossy_threshold(pixels: np.ndarray) -> int:
