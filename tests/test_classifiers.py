@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import texframe
 from texframe_builtin.classifiers import svm, tuning
+from texframe_builtin.classifiers.cholesky import solve_ridge
 
 
 def create(spec):
@@ -121,6 +122,16 @@ def test_lda_is_the_textbooks(features):
     np.testing.assert_array_equal(fitted.predict(new), (offsets @ precision * offsets).sum(axis=2).argmin(axis=1))
 
 
+@pytest.mark.parametrize("size", [1, 63, 64, 65, 200])
+def test_ridge_equations_are_solved_and_the_product_is_kept(size):
+    rng = np.random.default_rng(size)
+    rows, targets = rng.normal(size=(size, 40)), rng.normal(size=(size, 3))
+    product = rows @ rows.T
+    expected = np.linalg.solve(product + 0.3 * np.eye(size), targets)
+    np.testing.assert_allclose(solve_ridge(product, 0.3, targets), expected, atol=1e-10)
+    np.testing.assert_array_equal(product, rows @ rows.T)
+
+
 @pytest.mark.parametrize(("k", "classes"), [(1, 4), (5, 2)])
 def test_knn_by_chi_square(k, classes):
     X, y, new = problem(classes)
@@ -153,7 +164,8 @@ def test_lda_shrinks_more_where_the_covariance_is_only_noise():
 def test_the_default_run_does_not_import_scikit_learn(folders, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "texframe", "run", folders, "--save", tmp_path / "m"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert ("texframe.models.training" in done.stderr, "sklearn" in done.stderr) == (True, False)
+    imported = [name in done.stderr for name in ("texframe.models.training", "sklearn", "scipy.linalg")]
+    assert imported == [True, False, False]
 
 
 def test_many_rows_in_single_precision_and_in_chunks_give_the_same_model(textures, monkeypatch):

@@ -6,10 +6,10 @@ from functools import partial, reduce
 from typing import Annotated
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from texframe import Between, DecisionRule, InputError, parallel_map
 from texframe_builtin.classifiers.base import RuleClassifier
+from texframe_builtin.classifiers.cholesky import solve_ridge
 from texframe_builtin.classifiers.tuning import choose
 
 MAX_MATRIX_ROWS = 16_000  # 2 GB
@@ -96,9 +96,8 @@ class _Scatter:
         weights = targets = (self.means - centre).T
         variance = self.product.trace() / len(centre)
         if shrinkage < 1 and variance > 1e-20 * np.square(targets).mean():
-            ridge, matrix = variance * shrinkage / (1 - shrinkage), self.product.copy()
-            matrix[np.diag_indices_from(matrix)] += ridge
-            solve = partial(cho_solve, cho_factor(matrix.T, overwrite_a=True, check_finite=False), check_finite=False)
+            ridge = variance * shrinkage / (1 - shrinkage)
+            solve = partial(solve_ridge, self.product, ridge)
             if self.is_wide:  # Woodbury's identity turns the one product's inverse into the other's
                 weights = (targets - self.residuals.T @ solve(self.residuals @ targets)) / ridge * self.n_rows
             else:
