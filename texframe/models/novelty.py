@@ -7,6 +7,7 @@ import numpy as np
 
 from texframe.core.errors import InputError
 from texframe.distances import squared_distances
+from texframe.models.example_search import ExampleSearch
 from texframe.models.fitting import TrainingRows
 
 CHUNK = 1024
@@ -41,6 +42,11 @@ class Novelty:
     @cached_property
     def _doubles(self) -> np.ndarray:
         return self.examples.astype(np.float64)
+
+    @cached_property
+    def search(self) -> ExampleSearch:
+        """For the windows of a map. It takes longer to prepare than a few images take to score."""
+        return ExampleSearch(self.examples, self.units)
 
     def __getstate__(self) -> dict[str, np.ndarray]:
         return self.arrays

@@ -23,7 +23,7 @@ from texframe.models.strategies import View, rows_of
 from texframe.runtime.progress import stage
 from texframe.runtime.threads import settings_for_fitting
 
-# Every window of a map is compared with every example, so there are fewer of those.
+# A map has very many windows to compare with the examples, so there are fewer of those.
 MAX_IMAGE_EXAMPLES, MAX_WINDOW_EXAMPLES = 2048, 1024
 UNFAMILIAR_RATE = 0.1  # the share of the known classes' images whose probabilities are flattened at all
 LEAST_UNFAMILIAR_CROPS = 10

@@ -31,7 +31,7 @@ class WindowGrid:
             self.winners[row, present], scores = fitted.classify(vectors)
             if self.model.is_painted:
                 self.scores[row, present] = scores
-            self.novelty_scores[row, present] = self.model.window_novelty.scores(fitted.reduction.scale(vectors))
+            self.novelty_scores[row, present] = self.model.window_novelty.search.scores(fitted.reduction.scale(vectors))
 
     def at(self, grid: np.ndarray, pixels: Sequence[np.ndarray], reaches: Sequence[int] = (0, 0)) -> np.ndarray:
         """The values of the windows centred on these rows and columns, from a grid that is wider by the reaches."""
