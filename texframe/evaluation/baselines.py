@@ -1,12 +1,15 @@
 """The accuracies that can be had without looking at texture."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from texframe.evaluation.decision_tree import tree_predictions
 from texframe.evaluation.draws import Draw
 from texframe.models.described import DescribedDataset
+
+MAX_LEAST_LEAF = 10
 
 
 class Baseline(NamedTuple):
@@ -21,19 +24,20 @@ def baselines_of(described: DescribedDataset, draws: Sequence[Draw]) -> dict[str
     counts = np.bincount(truth)
     commonest = described.classes.tolist()[counts.argmax()]
     found = {"commonest_class": Baseline(float(counts.max() / len(truth)), f"always answering {commonest!r}")}
-    sizes: Any = np.c_[facts["size"], facts["depth"], facts["area"]]
-    if np.ptp(sizes, axis=0).any():
-        from sklearn.tree import DecisionTreeClassifier
-
-        predicted = []
-        for train, test, seed, _ in draws:
-            leaf = int(np.clip(np.bincount(y[train]).mean() // 5, 1, 10))
-            tree = DecisionTreeClassifier(min_samples_leaf=leaf, random_state=seed)
-            # Twice over, or scikit-learn warns that so few labels a class look like measurements.
-            rows = np.tile(train, 2 if len(train) < 2 * len(counts) else 1)
-            predicted.append(tree.fit(sizes[rows], y[rows]).predict(sizes[test]))
+    sizes = np.c_[facts["size"], facts["depth"], facts["area"]]
+    sizes = sizes[:, np.ptp(sizes, axis=0) > 0]
+    if sizes.size:
+        predicted = [
+            tree_predictions(sizes[draw.train], y[draw.train], sizes[draw.test], _least_leaf(y[draw.train]))
+            for draw in draws
+        ]
         accuracy = float(np.mean(np.concatenate(predicted) == truth))
         if accuracy > found["commonest_class"].accuracy:
             is_masked = (facts["area"] != facts["size"].prod(axis=1)).any()
             found["size"] = Baseline(accuracy, f"the {'mask' if is_masked else 'image'}'s size alone")
     return found
+
+
+def _least_leaf(y: np.ndarray) -> int:
+    """A fifth of a class, so that the tree can still set a small class apart."""
+    return int(np.clip(np.bincount(y).mean() // 5, 1, MAX_LEAST_LEAF))
