@@ -21,7 +21,7 @@ class Novelty:
 
     examples: np.ndarray
     units: np.ndarray
-    known: np.ndarray  # the sorted score of training vectors, each judged without its own fold
+    known: np.ndarray  # the sorted scores of training vectors, each judged without its own fold
 
     @classmethod
     def fit(cls, training: TrainingRows, most: int) -> "Novelty":
@@ -31,13 +31,14 @@ class Novelty:
         distances = squared_distances(*[examples.astype(np.float64)] * 2)
         distances[groups[:, None] == groups] = np.inf
         folds = np.unique(groups, return_inverse=True)[1] % FOLDS
-        known = [
-            (distances[folds == fold][:, folds != fold] / _units(distances[folds != fold][:, folds != fold])).min(
-                axis=1
-            )
-            for fold in range(folds.max() + 1 if folds.max() > 1 else 0)
-        ]
-        return cls(examples, _units(distances), np.sort(np.concatenate([[], *known])))
+        # A few nearest in each fold hold each example's nearest outside any one fold, so one pass serves all folds.
+        nearest = [_smallest(distances[:, folds == fold]) for fold in range(folds.max() + 1)]
+        known = []
+        for fold in range(len(nearest) if len(nearest) > 2 else 0):
+            others = folds != fold
+            units = _units(np.hstack(nearest[:fold] + nearest[fold + 1 :])[others])
+            known.append((distances[~others][:, others] / units).min(axis=1))
+        return cls(examples, _units(np.hstack(nearest)), np.sort(np.concatenate([[], *known])))
 
     @cached_property
     def _doubles(self) -> np.ndarray:
@@ -78,7 +79,11 @@ def exceeded_by(held_out: np.ndarray, rate: float) -> float:
     return float(np.quantile(held_out, 1 - rate, method="weibull"))
 
 
+def _smallest(distances: np.ndarray) -> np.ndarray:
+    return np.sort(distances, axis=1)[:, :NEIGHBOURS].copy()
+
+
 def _units(distances: np.ndarray) -> np.ndarray:
-    count = min(NEIGHBOURS, len(distances))
-    nearest = np.ma.masked_invalid(np.partition(distances, count - 1, axis=1)[:, :count]).mean(axis=1).filled(1)
+    """Each row's mean distance to its nearest neighbours, but not so small that it would blow up the scores."""
+    nearest = np.ma.masked_invalid(_smallest(distances)).mean(axis=1).filled(1)
     return np.maximum(nearest, 0.01 * np.median(nearest) + 1e-12)
