@@ -71,6 +71,10 @@ class Fitting:
         params = fitted.chosen if isinstance(fitted.classifier, DecisionRule) else {}
         return self.fit_classifier(self.pipelines[0].classifier, **params)
 
+    def scaling(self) -> Scaling | None:
+        """What a model applies to its vectors before it judges their novelty."""
+        return self.reduction.scaling
+
     def thinned(self) -> "Fitting":
         """With only the few rows that `score_spread` reads, so that the others can be freed."""
         step = -(-len(self.rows.y) // SPREAD_ROWS)

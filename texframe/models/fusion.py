@@ -8,13 +8,14 @@ import numpy as np
 
 from texframe.models.calibration import Calibration
 from texframe.models.fitted import FittedPipeline, Reduction
-from texframe.models.fitting import NO_IMAGES, Fitting
+from texframe.models.fitting import NO_IMAGES, Fitting, TrainingRows
 from texframe.models.held_out import HeldOut, held_out_scores
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.pipeline import Pipeline
 from texframe.models.rule import ranking_scores
 from texframe.models.scaling import Scaling
 
+NO_ROWS = TrainingRows(np.empty((0, 0)), NO_IMAGES, NO_IMAGES)
 PRIOR_WINS = 2
 PRETRAINED_WINS, FEW_IMAGES = 3, 30  # the head start of pretrained weights, which has halved at so many images
 PRIOR_SHARPNESS = 3  # where nothing can be held out; for scores that deviate by 1 on the training images
@@ -41,7 +42,7 @@ class FusedPipeline(FittedPipeline):
     voters: list[Voter] = field(default_factory=list)
 
     @classmethod
-    def of(cls, voters: list[Voter], scaling: Scaling | None) -> "FusedPipeline":
+    def of(cls, voters: list[Voter], scaling: Scaling | None = None) -> "FusedPipeline":
         chosen = {
             f"{name} of voter {number}": value
             for number, voter in enumerate(voters, 1)
@@ -61,13 +62,25 @@ class FusedPipeline(FittedPipeline):
 
 @dataclass
 class FusedFitting(Fitting):
+    """Only its voters have rows and reductions."""
+
     voters: list[Fitting] = field(default_factory=list)
 
     @classmethod
     def of_learned(cls, pipelines: list[Pipeline], features: LabelledFeatures, train: np.ndarray, seed: int) -> Fitting:
-        whole = Fitting.of_learned([replace(pipelines[0], selector=None)], features, train, seed)
         voters = [Fitting.of_learned([voter], features, train, seed) for voter in pipelines[0].voters]
-        return cls(pipelines, features, whole.reduction, whole.rows, train, seed, voters)
+        return cls(pipelines, features, Reduction(), NO_ROWS, train, seed, voters)
+
+    def thinned(self) -> Fitting:
+        return replace(self, voters=[voter.thinned() for voter in self.voters])
+
+    def scaling(self) -> Scaling | None:
+        """That of all the voters' features side by side, which no fit needs."""
+        pipeline = self.pipelines[0]
+        if not pipeline.deciding_layout.measure_blocks:
+            return None
+        rows = pipeline.training_rows(self.features.tables, self.train, self.seed)
+        return Scaling.fit(rows.vectors, pipeline.deciding_layout)
 
     def fit_classifier(self, template: Any, **params: Any) -> FittedPipeline:
         fittings = [replace(each, pipelines=[replace(each.pipelines[0], classifier=template)]) for each in self.voters]
@@ -79,7 +92,7 @@ class FusedFitting(Fitting):
         ]
         pretrained = [any(member.weights_hash for member in each.operator.members) for each in self.pipelines[0].voters]
         voters = map(Voter, self.pipelines[0].voter_columns, fits, sharpnesses, voter_weights(held_out, pretrained))
-        return FusedPipeline.of(list(voters), self.reduction.scaling)
+        return FusedPipeline.of(list(voters))
 
     def refit_classifier(self, fitted: FittedPipeline, earlier: Fitting) -> FittedPipeline:
         """With the weights that the earlier fit found."""
@@ -89,7 +102,7 @@ class FusedFitting(Fitting):
             refitted = fitting.refit_classifier(voter.fitted, before)
             sharpness = voter.sharpness * before.score_spread(voter.fitted) / fitting.score_spread(refitted)
             voters.append(voter._replace(fitted=refitted, sharpness=sharpness))
-        return FusedPipeline.of(voters, self.reduction.scaling)
+        return FusedPipeline.of(voters)
 
 
 def voter_weights(held_out: Sequence[HeldOut | None], is_pretrained: Sequence[bool]) -> list[float]:

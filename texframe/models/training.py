@@ -55,6 +55,7 @@ def fit_model(
     fitting = start_fitting([pipeline], features, images, seed, test)
     fitted, (pipeline,), features = fitting.fit_classifier(pipeline.classifier), fitting.pipelines, fitting.features
     fitting = fitting.thinned()
+    fitted = replace(fitted, reduction=replace(fitted.reduction, scaling=fitting.scaling()))
     held_out = held_out_scores(fitting, fitted) if fitted.has_scores else None
     novelty, window_novelty = _novelties(pipeline, features, images, fitted.reduction, seed)
     calibration = None
