@@ -171,11 +171,11 @@ def test_a_comparison_shares_its_work_and_equals_separate_runs(textures, monkeyp
 def test_an_interrupted_study_resumes_but_never_from_a_stale_row(change, trials_left, textures, tmp_path, monkeypatch):
     recipes, started = [Recipe("lbp"), Recipe("ltp")], []
 
-    def interrupted(trial):
+    def interrupted(trial, **options):
         started.append(trial)
         if len(started) > 2:
             raise KeyboardInterrupt
-        return trials.run_trial(trial)
+        return trials.run_trial(trial, **options)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(engine, "run_trial", interrupted)
@@ -210,3 +210,9 @@ def test_features_kept_in_temporary_files_give_the_same_result(textures, monkeyp
     monkeypatch.setattr("texframe.features.stream.MAX_BYTES_IN_MEMORY", 0)
     spilled = texframe.evaluate(textures, Recipe("lbp", "local:n=4")).outcomes
     assert [outcome[:4] for outcome in spilled] == [outcome[:4] for outcome in expected]
+
+
+def test_predictions_fit_each_draw_once_and_calibrate_it_on_five_folds(cli, folders, monkeypatch):
+    fits = spy(monkeypatch, Fitting, "fit_classifier")
+    cli("run", folders, "--operator", "lbp", "--classifier", "lda", "--folds", 2, "--predictions", "p.csv")
+    assert len(fits) == 2 * (1 + 5)

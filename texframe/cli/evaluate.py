@@ -99,7 +99,7 @@ def run(
                 print_json({"accuracy": None, "reason": with_flags(reason), "classes": study.classes.tolist()})
             _save(study, protocol, save)
             return
-        (result,) = study.run(protocol)
+        (result,) = study.run(protocol, calibrate=bool(predictions))
         tell(study.notes)
         print_json(result.to_dict()) if json else show(tables.summary(result), tables.confusions(result, 3))
         tell(doubts := baseline_notes(result))

@@ -1,6 +1,7 @@
 """Evaluates any number of recipes on the same draws. Every command's evaluation goes through here."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -78,10 +79,20 @@ class Study:
                 raise
             raise TooFewImages(f"{error}; {' or '.join(options)} would divide them, but flatter the accuracy") from None
 
-    def run(self, protocol: Protocol, draws: Sequence[Draw] | None = None, metric: Metric = "accuracy") -> list[Result]:
-        """One result for each pipeline and outside method, tested against the best by the metric."""
+    def run(
+        self,
+        protocol: Protocol,
+        draws: Sequence[Draw] | None = None,
+        metric: Metric = "accuracy",
+        *,
+        calibrate: bool = False,
+    ) -> list[Result]:
+        """One result for each pipeline and outside method, tested against the best by the metric.
+
+        Where `Result.predictions` will be asked for, ``calibrate`` spares it from fitting each draw again.
+        """
         draws = self.draws(protocol) if draws is None else draws
-        outcomes, leaks = self._outcomes(draws), Leaks.across(draws, self.described)
+        outcomes, leaks = self._outcomes(draws, calibrate), Leaks.across(draws, self.described)
         methods: list[Pipeline | OutsideMethod] = [*self.pipelines, *self.outside]
         for row, outside in enumerate(self.outside, len(self.pipelines)):
             outcomes[row] = [outside.outcome(self.described, draw) for draw in draws]
@@ -113,7 +124,7 @@ class Study:
         """The first pipeline, fitted on the dataset's own training images if it has a split, else on all."""
         return train_model(self.pipelines[0], self.described, seed_of(protocol.seed))
 
-    def _outcomes(self, draws: Sequence[Draw]) -> dict[int, list[Outcome]]:
+    def _outcomes(self, draws: Sequence[Draw], calibrate: bool) -> dict[int, list[Outcome]]:
         journal, finished, files = self.journal, {}, dict[int, Path]()
         for row, pipeline in enumerate(self.pipelines):
             if journal and (kept := journal.read(files.setdefault(row, journal.file(pipeline, draws)))):
@@ -121,16 +132,17 @@ class Study:
         if finished:
             self.notes.append(f"resumed an interrupted study: {len(finished)} of {len(self.pipelines)} rows were done")
         waiting = {row: pipeline for row, pipeline in enumerate(self.pipelines) if row not in finished}
-        partial: dict[int, dict[int, Outcome]] = {row: {} for row in waiting}
+        unfinished: dict[int, dict[int, Outcome]] = {row: {} for row in waiting}
         trials = plan_trials(waiting, draws, self.features)
         is_large = not on_cluster() and any(pipeline.is_large_on(draws[0].train) for pipeline in waiting.values())
         each = map if is_large else distributed_map
+        run = partial(run_trial, calibrate=calibrate and not on_cluster())  # workers get no images to crop
         with stage("Fitting and testing", len(waiting) * len(draws)) as advance, settings_for_fitting(), sharing():
-            for outcomes in each(run_trial, map(Trial.portable, trials) if on_cluster() else trials):
+            for outcomes in each(run, map(Trial.portable, trials) if on_cluster() else trials):
                 for (row, number), outcome in outcomes.items():
-                    partial[row][number] = outcome
-                    if len(partial[row]) == len(draws):
-                        finished[row] = [partial[row][at] for at in range(len(draws))]
+                    unfinished[row][number] = outcome
+                    if len(unfinished[row]) == len(draws):
+                        finished[row] = [unfinished[row][at] for at in range(len(draws))]
                         if journal:
                             journal.write(files[row], finished[row])
                 advance(len(outcomes))

@@ -45,7 +45,7 @@ class Journal:
         return file
 
     def read(self, file: Path) -> list[Outcome] | None:
-        with suppress(OSError, ValueError, TypeError):  # missing or damaged: work it out again
+        with suppress(OSError, ValueError, TypeError, KeyError):  # missing or damaged: work it out again
             return [Outcome.from_json(fields) for fields in json.loads(file.read_bytes())]
         return None
 

@@ -8,9 +8,11 @@ import numpy as np
 from texframe.evaluation.metrics import auc_shares
 from texframe.models.rule import class_leads, ranking_scores
 
+ARRAYS = ("leads", "auc_shares", "probabilities")
+
 
 class Outcome(NamedTuple):
-    """It keeps two numbers for each decision, and not every class's score: a study may have thousands of outcomes."""
+    """Unless it is calibrated, it keeps two numbers for each decision: a study may have thousands of outcomes."""
 
     predicted: list[int]
     n_selected: int
@@ -20,6 +22,7 @@ class Outcome(NamedTuple):
     seconds: float
     leads: np.ndarray  # of each predicted class over the next
     auc_shares: np.ndarray
+    probabilities: np.ndarray | None = None  # once it is calibrated; empty if the method gives none
 
     @classmethod
     def of(cls, winners: np.ndarray, scores: np.ndarray, truth: np.ndarray, **fields: Any) -> "Outcome":
@@ -27,9 +30,10 @@ class Outcome(NamedTuple):
         leads = class_leads(scores)[np.arange(len(winners)), winners]
         return cls(winners.tolist(), leads=leads, auc_shares=auc_shares(scores, truth), **fields)
 
-    def to_json(self) -> list[Any]:
-        return [*self[:-2], self.leads.tolist(), self.auc_shares.tolist()]
+    def to_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        return fields | {name: fields[name].tolist() for name in ARRAYS if fields[name] is not None}
 
     @classmethod
-    def from_json(cls, fields: list[Any]) -> "Outcome":
-        return cls._make([*fields[:-2], *map(np.array, fields[-2:])])
+    def from_json(cls, fields: dict[str, Any]) -> "Outcome":
+        return cls(**fields | {name: np.array(fields[name]) for name in ARRAYS if fields[name] is not None})

@@ -61,13 +61,17 @@ class OutsideMethod:
     def n_features(self) -> int:
         return 0 if self.table is None else self.table.shape[1]
 
-    def outcome(self, described: DescribedDataset, draw: Draw) -> Outcome:
+    def outcome(self, described: DescribedDataset, draw: Draw, *, calibrate: bool = False) -> Outcome:
+        """Its scores are never calibrated, but if asked, they are kept where they are probabilities already."""
         started = perf_counter()
-        winners, scores = self.decide(described, draw)
+        winners, scores = self._decide(described, draw)
         fields: dict[str, Any] = {"n_selected": self.n_features, "selected": None, "details": {}, "curve": None}
+        if calibrate:
+            are_shares = np.allclose(scores.sum(axis=1), 1) and scores.min() >= 0
+            fields["probabilities"] = scores if are_shares else np.empty(0)
         return Outcome.of(winners, scores, described.features.y[draw.test], seconds=perf_counter() - started, **fields)
 
-    def decide(self, described: DescribedDataset, draw: Draw) -> tuple[np.ndarray, np.ndarray]:
+    def _decide(self, described: DescribedDataset, draw: Draw) -> tuple[np.ndarray, np.ndarray]:
         """The test images' classes, and their probabilities or other scores."""
         features, sides = described.features, (draw.train, draw.test)
         train: Any

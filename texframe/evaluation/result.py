@@ -7,7 +7,7 @@ import numpy as np
 
 from texframe.evaluation.baselines import Baseline
 from texframe.evaluation.outside import OutsideMethod
-from texframe.evaluation.predictions import held_out_predictions
+from texframe.evaluation.predictions import calibrated_outcomes, prediction_rows
 from texframe.evaluation.scores import Scores
 from texframe.models.pipeline import Pipeline
 
@@ -70,7 +70,9 @@ class Result(Scores):
 
     def predictions(self) -> list[dict[str, Any]]:
         """Every held-out decision, as ``--predictions`` writes it. This fits and calibrates each draw again."""
-        return held_out_predictions(self.method, self.described, self.draws)
+        is_calibrated = self.outcomes[0].probabilities is not None
+        outcomes = self.outcomes if is_calibrated else calibrated_outcomes(self.method, self.described, self.draws)
+        return prediction_rows(self.described, self.draws, outcomes)
 
     @property
     def baselines(self) -> dict[str, float]:

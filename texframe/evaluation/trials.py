@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
 
@@ -9,9 +10,12 @@ import numpy as np
 
 from texframe.evaluation.draws import Draw
 from texframe.evaluation.outcome import Outcome
+from texframe.features.tables import FeatureTables
+from texframe.models.confidence import calibrated_model
 from texframe.models.fitted import FittedPipeline
 from texframe.models.fusion import start_fitting
 from texframe.models.labelled import LabelledFeatures
+from texframe.models.model import Model
 from texframe.models.pipeline import Pipeline
 
 
@@ -46,30 +50,39 @@ def plan_trials(pipelines: dict[int, Pipeline], draws: Sequence[Draw], features:
                 yield Trial(members, same_training, features)
 
 
-def run_trial(trial: Trial) -> dict[tuple[int, int], Outcome]:
-    """The outcome for each (row, draw)."""
+def run_trial(trial: Trial, *, calibrate: bool = False) -> dict[tuple[int, int], Outcome]:
+    """The outcome for each (row, draw). To calibrate, the trial must hold all images, and not be `portable`."""
     started, first = perf_counter(), next(iter(trial.draws.values()))
     tested = np.unique(np.concatenate([draw.test for draw in trial.draws.values()]))
     fitting = start_fitting(list(trial.pipelines.values()), trial.features, first.train, first.seed, tested)
-    reduction, shared_seconds = fitting.reduction, perf_counter() - started
+    reduction, tables, shared_seconds = fitting.reduction, fitting.features.tables, perf_counter() - started
     selected = reduction.selection.tolist() if isinstance(reduction.selection, np.ndarray) else None
     fits: dict[object, tuple[FittedPipeline, float]] = {}
-    outcomes = {}
-    for row, pipeline in zip(trial.pipelines, fitting.pipelines, strict=True):
+    for pipeline in fitting.pipelines:
         if pipeline.classifier_key not in fits:
             started = perf_counter()
             fitted = fitting.fit_classifier(pipeline.classifier)
             fits[pipeline.classifier_key] = fitted, shared_seconds + perf_counter() - started
-        fitted, fit_seconds = fits[pipeline.classifier_key]
+    fitting, outcomes = fitting.thinned(), {}
+    for row, pipeline in zip(trial.pipelines, fitting.pipelines, strict=True):
+        (fitted, fit_seconds), model = fits[pipeline.classifier_key], None
+        if calibrate:
+            model = calibrated_model(replace(fitting, pipelines=[pipeline]), fitted, np.arange(fitted.n_classes))
         for number, draw in trial.draws.items():
             started = perf_counter()
             outcomes[row, number] = Outcome.of(
-                *fitted.decide_images(pipeline, fitting.features.tables, draw.test),
+                *fitted.decide_images(pipeline, tables, draw.test),
                 trial.features.y[draw.test],
                 n_selected=fitted.n_selected,
                 selected=selected,
                 details=reduction.details | fitted.chosen,
                 curve=reduction.curve,
                 seconds=fit_seconds / len(trial.draws) + perf_counter() - started,
+                probabilities=model and _probabilities(model, tables, draw.test),
             )
     return outcomes
+
+
+def _probabilities(model: Model, tables: FeatureTables, images: np.ndarray) -> np.ndarray:
+    found = model.decide(tables, images).probabilities
+    return np.empty(0) if found is None else found
