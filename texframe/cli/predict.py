@@ -1,8 +1,8 @@
 """``texframe predict``."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,14 +10,13 @@ import typer
 
 from texframe.cli import options as o
 from texframe.cli.datasets import gather_images
+from texframe.cli.image_rows import ImageRows, Row
 from texframe.cli.models import open_classifier
-from texframe.cli.outputs import check_outputs, check_suffix
-from texframe.cli.terminal import note, print_json_list, with_flags, working
+from texframe.cli.terminal import note, with_flags, working
 from texframe.core.errors import InputError
 from texframe.data.names import clean_label
 from texframe.reports.tally import Tally
 from texframe.reports.text import printable
-from texframe.runtime.files import write_csv
 
 COLUMNS = ("path", "label", "score", "runner_up", "runner_up_score", "unknown", "nearest", "error", "novelty")
 
@@ -45,12 +44,9 @@ def predict(
     Where they have labels, it gives its accuracy too.
     An image that cannot be read gets a row with its error, and the exit status is 2.
     """
-    check_suffix(output, ".csv")
-    check_outputs(output, inputs=[model, *images])
-    if output and json:
-        raise InputError("give --json or --output, not both")
+    written = ImageRows(output, as_json=json, inputs=[model, *images])
     wanted = None if sensitivity is None else _parse_sensitivity(sensitivity)
-    fitted, dataset, failed = open_classifier(model), gather_images(context, images), []
+    fitted, dataset = open_classifier(model), gather_images(context, images)
     if fitted.needs_masks and masks is not False and not any(dataset.masks or ()):
         raise InputError(
             f"{model} was fitted with masks; give --masks or a list's mask column, or --no-masks to go without"
@@ -62,27 +58,19 @@ def predict(
     tally, shares = Tally(classes), {f"p_{label}": label for label in classes}
     has_labels = tally.knows_any(dataset.labels)
 
-    def rows() -> Iterator[dict[str, Any]]:
+    def rows() -> Iterator[Row]:
         for prediction, truth in zip(predictions, dataset.labels, strict=True):
-            if prediction.error:
-                failed.append(f"{prediction.path}: {prediction.error}")
-            elif has_labels:
+            if has_labels and not prediction.error:
                 tally.add(truth, prediction.label)
             row = {column: getattr(prediction, column) for column in COLUMNS}
             row |= {"true_label": truth or None} if has_labels else {}
             yield row | {column: (prediction.probabilities or {}).get(label) for column, label in shares.items()}
 
     with working(jobs, scheduler):
-        if output:
-            write_csv(output, [*COLUMNS, *["true_label"] * has_labels, *shares], (row.values() for row in rows()))
-        elif json:
-            print_json_list(rows())
-        else:
-            _print_lines(rows(), max(len(printable(label)) for label in [*classes, "Runner-up", "(unknown)"]))
+        written.write(rows(), [*COLUMNS, *["true_label"] * has_labels, *shares], partial(_lines, classes))
     for title, text in tally.lines(next(iter(wanted or [None]))):
         note(text, title)
-    if failed:
-        raise InputError(f"{len(failed)} of {len(dataset)} images could not be classified, such as {failed[0]}")
+    written.raise_errors("classified")
     if output:
         note(f"wrote {len(dataset):,} predictions to {output}")
 
@@ -95,9 +83,9 @@ def _parse_sensitivity(text: str) -> dict[str, float]:
     raise InputError(f"--sensitivity takes a class and a share, such as crack=0.95, not {text!r}")
 
 
-def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
-    """Line by line, since a table would have to wait for the last image."""
-    print(f"{'Label':{width}}  Score  {'Runner-up':{width}}  Novelty  Path")
+def _lines(classes: list[Any], rows: Iterable[Row]) -> Iterator[str]:
+    width = max(len(printable(label)) for label in [*classes, "Runner-up", "(unknown)"])
+    yield f"{'Label':{width}}  Score  {'Runner-up':{width}}  Novelty  Path"
     for row in rows:
         label = "(error)" if row["error"] else "(unknown)" if row["unknown"] else printable(row["label"])
         second = row["nearest"] if row["unknown"] else row["runner_up"]
@@ -105,5 +93,4 @@ def _print_lines(rows: Iterable[dict[str, Any]], width: int) -> None:
         novelty = "" if row["novelty"] is None else f"{row['novelty']:.2f}"
         why = f": {with_flags(row['error'])}" if row["error"] else ""
         second, path = printable("" if second is None else second), printable(row["path"] + why)
-        print(f"{label:{width}}  {score:5}  {second:{width}}  {novelty:>7}  {path}")
-    sys.stdout.flush()  # here, where a closed pipe ends the command quietly
+        yield f"{label:{width}}  {score:5}  {second:{width}}  {novelty:>7}  {path}"

@@ -46,14 +46,6 @@ def print_json(value: Any) -> None:
     _write(json.dumps(value, default=str) + "\n", sys.stdout)
 
 
-def print_json_list(rows: Iterable[Any]) -> None:
-    """A row at a time, as they come."""
-    print("[", end="")
-    for position, row in enumerate(rows):
-        print(",\n" if position else "", json.dumps(row), sep="", end="")
-    print("]", flush=True)
-
-
 def show(*tables: TextTable) -> None:
     from rich import box
     from rich.console import Console

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -15,13 +14,13 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import gather_images
 from texframe.cli.defects import shared
+from texframe.cli.image_rows import ImageRows, Row
 from texframe.cli.models import open_defect_model
-from texframe.cli.outputs import check_outputs, check_suffix, protect_inputs, stems_in
-from texframe.cli.terminal import note, print_json_list, tell, with_flags, working
+from texframe.cli.outputs import check_outputs, protect_inputs, stems_in
+from texframe.cli.terminal import note, tell, with_flags, working
 from texframe.core.errors import InputError
 from texframe.data.names import counted
 from texframe.reports.text import printable
-from texframe.runtime.files import write_csv
 
 SHOWN_BOXES = 3
 
@@ -55,10 +54,7 @@ def find(
     """
     from texframe.data.sources import as_masks
 
-    check_suffix(output, ".csv")
-    check_outputs(output, inputs=[model, mask, *images])
-    if output and json:
-        raise InputError("give --json or --output, not both")
+    written = ImageRows(output, as_json=json, inputs=[model, mask, *images])
     if mask and masks is False:
         raise InputError("give --mask or --no-masks, not both")
     settings = {"false_alarms": false_alarms, "min_area": min_area}
@@ -75,30 +71,22 @@ def find(
     files = _plan_maps(maps, dataset, images, [model, mask, output]) if maps else []
     own_masks = as_masks(dataset.masks, len(dataset))
     tell(fitted.rate_notes())
-    failed, verdicts = [], Counter[Any]()
+    verdicts = Counter[Any]()
 
-    def rows() -> Iterator[dict[str, Any]]:
+    def rows() -> Iterator[Row]:
         for at, found in enumerate(fitted.inspections(dataset.images, own_masks)):
             verdicts[found.defective] += 1
-            if found.error:
-                failed.append(f"{found.path}: {found.error}")
-            elif maps:
+            if maps and not found.error:
                 heat_maps.write_overlay(files[at], dataset.images[at], own_masks[at], found, fitted)
             yield shared.row_of(found) | ({"map": None if found.error else str(files[at])} if maps else {})
 
     with working(jobs):
-        if output:
-            write_csv(output, [*shared.COLUMNS, *["map"] * bool(maps)], map(shared.csv_cells, rows()))
-        elif json:
-            print_json_list(rows())
-        else:
-            _print_lines(rows())
-    if judged := len(dataset) - len(failed):
+        written.write(rows(), [*shared.COLUMNS, *["map"] * bool(maps)], _lines)
+    if judged := len(dataset) - len(written.errors):
         note(f"{verdicts[True]:,} of {counted(judged, 'image')} scored over the threshold of {fitted.threshold:.3f}")
         if maps:
             note(f"the heat maps in {maps} are {heat_maps.ColourScale.of(fitted)}")
-    if failed:
-        raise InputError(f"{len(failed):,} of {len(dataset):,} images could not be inspected, such as {failed[0]}")
+    written.raise_errors("inspected")
 
 
 def _plan_maps(folder: Path, dataset: texframe.Dataset, places: list[Path], others: list[Path | None]) -> list[Path]:
@@ -115,18 +103,16 @@ def _plan_maps(folder: Path, dataset: texframe.Dataset, places: list[Path], othe
     return files
 
 
-def _print_lines(rows: Iterable[dict[str, Any]]) -> None:
-    """Line by line, since a table would have to wait for the last image."""
-    print(f"{'Verdict':9}  {'Score':>6}  {'Area':>9}  Path")
+def _lines(rows: Iterable[Row]) -> Iterator[str]:
+    yield f"{'Verdict':9}  {'Score':>6}  {'Area':>9}  Path"
     for row in rows:
         if row["error"]:
-            print(f"{'(error)':28}  {printable(row['path'] + ': ' + with_flags(row['error']))}")
+            yield f"{'(error)':28}  {printable(row['path'] + ': ' + with_flags(row['error']))}"
             continue
         verdict, boxes = "defective" if row["defective"] else "good", row["boxes"]
-        print(f"{verdict:9}  {row['score']:6.3f}  {row['area']:9,}  {printable(row['path'])}")
+        yield f"{verdict:9}  {row['score']:6.3f}  {row['area']:9,}  {printable(row['path'])}"
         for box in boxes[:SHOWN_BOXES]:
             place = "{width}×{height} at x={x}, y={y}".format_map(box)
-            print(f"{'':9}  {box['score']:6.3f}  {box['area']:9,}    {place}")
+            yield f"{'':9}  {box['score']:6.3f}  {box['area']:9,}    {place}"
         if len(boxes) > SHOWN_BOXES:
-            print(f"{'':30}  and {len(boxes) - SHOWN_BOXES:,} more")
-    sys.stdout.flush()  # here, where a closed pipe ends the command quietly
+            yield f"{'':30}  and {len(boxes) - SHOWN_BOXES:,} more"

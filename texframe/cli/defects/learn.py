@@ -12,6 +12,7 @@ import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import announce, read_dataset, with_test_images
 from texframe.cli.defects import shared
+from texframe.cli.image_rows import csv_cells
 from texframe.cli.outputs import StudyOutputs, check_outputs
 from texframe.cli.terminal import note, print_json, show, tell, working
 from texframe.core.errors import InputError
@@ -90,7 +91,7 @@ def learn(
     else:
         show(defect_tables.summary(result, spec), defect_tables.by_kind(result))
     if output:
-        rows = (shared.csv_cells(shared.row_of(each.found) | {"label": each.label}) for each in result.tested)
+        rows = (csv_cells(shared.row_of(each.found) | {"label": each.label}) for each in result.tested)
         write_csv(output, [*shared.COLUMNS, "true_label"], rows)
     if report:
         from texframe.reports.defect_sections import of_defects

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,8 +36,3 @@ def row_of(found: Inspection) -> dict[str, Any]:
     boxes = None if found.boxes is None else [box._asdict() for box in found.boxes]
     area = None if found.boxes is None else sum(box.area for box in found.boxes)
     return dict(zip(COLUMNS, (found.path, found.score, found.defective, area, boxes, found.error), strict=True))
-
-
-def csv_cells(row: dict[str, Any]) -> list[Any]:
-    """The boxes stay JSON, in one cell."""
-    return [json.dumps(cell) if isinstance(cell, list) else cell for cell in row.values()]
