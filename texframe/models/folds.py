@@ -14,22 +14,27 @@ def seed_of(seed: int, repeat: int = 0) -> int:
 
 def groups_by_class(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """How many groups each class occurs in."""
-    return np.bincount(np.unique(np.stack([y, groups]), axis=1)[0])
+    numbers = np.unique(groups, return_inverse=True)[1]
+    return np.bincount(np.unique(y * len(y) + numbers) // len(y))
 
 
 def deal_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int | Sequence[int]) -> np.ndarray:
     """Each row's fold. Groups of rare classes go first, each to the fold that has the least of its classes."""
     _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
     group_of = first.argsort().argsort()[group_of]  # numbered by appearance, so their names make no difference
-    members = np.split(y[group_of.argsort(kind="stable")], np.bincount(group_of).cumsum()[:-1])
-    totals = np.bincount(y)
-    shuffled = np.random.default_rng(seed).permutation(len(members)).tolist()
-    filled, sizes, fold_of = np.zeros((len(totals), folds)), np.zeros(folds), np.empty(len(members), int)
-    for group in sorted(shuffled, key=lambda group: (totals[members[group]].min(), -len(members[group]))):
-        classes = members[group]
-        fold = fold_of[group] = np.lexsort([sizes, (1 / totals[classes] ** 2) @ filled[classes]])[0]
-        np.add.at(filled[:, fold], classes, 1)
-        sizes[fold] += len(classes)
+    totals, group_sizes = np.bincount(y), np.bincount(group_of)
+    classes, ends = y[group_of.argsort(kind="stable")], group_sizes.cumsum()
+    starts, weights = ends - group_sizes, 1 / totals[classes] ** 2
+    shuffled = np.random.default_rng(seed).permutation(len(ends))
+    rarest = np.minimum.reduceat(totals[classes], starts)
+    order = shuffled[np.lexsort([-group_sizes[shuffled], rarest[shuffled]])]
+    filled, sizes, fold_of = np.zeros((len(totals), folds)), [0] * folds, np.empty(len(ends), int)
+    for group, start, end in np.c_[order, starts[order], ends[order]].tolist():
+        crowding = weights[start:end] @ filled.take(classes[start:end], axis=0)
+        fold = fold_of[group] = min(zip(crowding.tolist(), sizes, range(folds), strict=True))[2]
+        for label in classes[start:end].tolist():
+            filled[label, fold] += 1
+        sizes[fold] += end - start
     return fold_of[group_of]
 
 
