@@ -6,6 +6,7 @@ import numpy as np
 
 SHARPNESSES = np.geomspace(0.05, 500, 150)  # for scores whose winner leads by 1 on average
 TOLERANCES = np.geomspace(0.3, 10, 40)
+NEGLIGIBLE = -100  # an exponent that adds nothing to 1; far lower ones underflow, which is slow
 
 
 class Calibration(NamedTuple):
@@ -30,12 +31,20 @@ class Calibration(NamedTuple):
         return _best([self._replace(tolerance=each) for each in TOLERANCES.tolist()], scores, y, novelty_scores)
 
     def probabilities(self, scores: np.ndarray, novelty_scores: np.ndarray | None) -> np.ndarray:
-        exponents = self.sharpness * (scores - scores.max(axis=1, keepdims=True))
+        weights = np.exp(self._exponents(scores - scores.max(axis=1, keepdims=True), novelty_scores))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def top_probabilities(self, gaps: np.ndarray, novelty_scores: np.ndarray | None) -> np.ndarray:
+        """The highest of `probabilities`, from each score less its row's highest."""
+        exponents = self._exponents(gaps, novelty_scores)
+        return 1 / np.exp(np.maximum(exponents, NEGLIGIBLE, out=exponents), out=exponents).sum(axis=1)
+
+    def _exponents(self, gaps: np.ndarray, novelty_scores: np.ndarray | None) -> np.ndarray:
+        exponents = self.sharpness * gaps
         if self.familiar is not None and novelty_scores is not None:
             excess = np.clip(novelty_scores / self.familiar - 1, 0, 1e3)  # bounded: classes keep their order
             exponents /= 1 + (excess[:, None] / self.tolerance) ** 2
-        weights = np.exp(exponents)
-        return weights / weights.sum(axis=1, keepdims=True)
+        return exponents
 
 
 def _best(
@@ -45,11 +54,11 @@ def _best(
 
     Platt's soft targets keep a small or flawless sample from claiming certainty.
     """
-    right = scores.argmax(axis=1) == y
+    right, gaps = scores.argmax(axis=1) == y, scores - scores.max(axis=1, keepdims=True)
     targets = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))
 
     def loss(calibration: Calibration) -> float:
-        top = calibration.probabilities(scores, novelty_scores).max(axis=1).clip(1e-12, 1 - 1e-12)
+        top = calibration.top_probabilities(gaps, novelty_scores).clip(1e-12, 1 - 1e-12)
         return -(targets * np.log(top) + (1 - targets) * np.log1p(-top)).sum()
 
     return min(candidates, key=loss)
