@@ -222,3 +222,10 @@ def test_a_defect_is_unknown_and_what_is_masked_is_outside(model, textures):
     assert (labels[:40, :40] == 4).all()
     assert (labels[150:] == 5).all()
     assert np.mean(labels[100:140, 100:] == 4) < 0.2
+
+
+def test_a_score_needs_one_label_for_each_image(textures):
+    model = texframe.TextureClassifier("lbp", classifier="lda").fit(textures.images, textures.labels).model_
+    assert model.score(textures.images, np.c_[textures.labels]) == model.score(textures.images, textures.labels) > 0.9
+    with pytest.raises(InputError, match="40 images, but labels for 1"):
+        model.score(textures.images, textures.labels[:1])

@@ -106,7 +106,10 @@ class Model:
 
     def score(self, images: Images, labels: Sequence[Any], *, masks: MasksOrFalse = None) -> float:
         """The accuracy."""
-        return float(np.mean(self.predict(images, masks=masks) == np.asarray(labels)))
+        predicted, truth = self.predict(images, masks=masks), np.ravel(labels)
+        if len(truth) != len(predicted):
+            raise InputError(f"there are {len(predicted):,} images, but labels for {len(truth):,}")
+        return float(np.mean(predicted == truth))
 
     def predictions(
         self,
