@@ -66,3 +66,19 @@ def test_masks_reach_an_estimator_or_it_is_refused(textures):
 def test_what_cannot_be_compared_is_named(method, message, textures):
     with pytest.raises(InputError, match=message):
         texframe.compare(textures, [method])
+
+
+def test_other_methods_get_the_regions_of_scans_as_samples_or_are_refused():
+    rng, regions = np.random.default_rng(0), np.ones((4, 20, 20), np.uint8)
+    regions[:, 10:] = 2
+    scans = [texframe.Volume(rng.random(regions.shape)) for _ in range(6)]
+    data = Dataset(scans, [""] * 6, regions=[texframe.Volume(regions)] * 6)
+    (result,) = texframe.compare(data, [np.tile(np.eye(2), (6, 1)) + rng.normal(0, 0.01, (12, 2))])
+    assert (result.accuracy, result.facts["n_images"]) == (1, 12)
+    with pytest.raises(InputError, match="takes no masks"):
+        texframe.compare(data, [make_pipeline(TextureFeatures("lbp"), KNeighborsClassifier())])
+    painted = Dataset([rng.random((20, 20))] * 6, [""] * 6, regions=[regions[0]] * 6)
+    with pytest.raises(InputError, match="samples are windows"):
+        texframe.compare(painted, [np.eye(6)])
+    with pytest.raises(InputError, match="list of recipes"):
+        texframe.compare(painted, "patterns")

@@ -12,6 +12,7 @@ from texframe.core.registry import Registry
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates
 from texframe.data.loading import load_dataset
+from texframe.data.volumes.regions import one_sample_a_region
 from texframe.evaluation.baselines import baselines_of
 from texframe.evaluation.draws import Draw, Protocol, TooFewImages
 from texframe.evaluation.journal import Journal
@@ -189,6 +190,7 @@ def compare(
     dataset, protocol = data if isinstance(data, Dataset) else load_dataset(data), protocol or Protocol()
     protocol.check(bool(dataset.problems))
     check_metric(metric)
+    dataset = one_sample_a_region(dataset)  # outside methods are checked against the samples, and not the scans
     pipelines, outside = _resolve_methods(recipes, dataset, registry)
     protocol.check_limits(dataset, pipelines)
     with using_threads(n_jobs):
@@ -228,6 +230,8 @@ def evaluate(
 def _resolve_methods(
     methods: Iterable[Any] | Mapping[str, Any], dataset: Dataset, registry: Registry | None
 ) -> tuple[list[Pipeline], list[OutsideMethod]]:
+    if isinstance(methods, Recipe | str):
+        raise InputError("compare takes a list of recipes; for a single one, use evaluate")
     named: list[Any] = list(methods.items()) if isinstance(methods, Mapping) else [(None, each) for each in methods]
     if not named:
         raise InputError("there is no recipe to evaluate")

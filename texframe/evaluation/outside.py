@@ -46,6 +46,8 @@ class OutsideMethod:
             table = np.empty(0)
         if table.ndim != 2:
             raise InputError(f"a {type(method).__name__} is no recipe, estimator or table of numbers to compare")
+        if dataset.regions is not None:
+            raise InputError("a table of features cannot describe painted regions, whose samples are windows")
         if len(table) != len(dataset):
             raise InputError(f"a table of features has {len(table):,} rows for {len(dataset):,} images")
         if not has_classifier and len(bad := np.flatnonzero(~np.isfinite(table).all(axis=1))):
