@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 import texframe
 from texframe import Dataset, DecisionRule, Protocol, Recipe
-from texframe.evaluation import engine, trials
+from texframe.evaluation import study, trials
 from texframe.features import runs
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fitting import Fitting
@@ -178,7 +178,7 @@ def test_an_interrupted_study_resumes_but_never_from_a_stale_row(change, trials_
         return trials.run_trial(trial, **options)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(engine, "run_trial", interrupted)
+        patch.setattr(study, "run_trial", interrupted)
         texframe.compare(textures, recipes, Protocol(2), n_jobs=1, resume_in=tmp_path)
     changed, protocol = textures.subset(range(40)), Protocol(2, seed=int(change == "seed"))
     if change == "image":
@@ -187,7 +187,7 @@ def test_an_interrupted_study_resumes_but_never_from_a_stale_row(change, trials_
         changed.labels[0] = "veins"
     elif change == "option":
         recipes[0] = Recipe("lbp", norm="l2")
-    expected, done = texframe.compare(changed, recipes, protocol), spy(monkeypatch, engine, "run_trial")
+    expected, done = texframe.compare(changed, recipes, protocol), spy(monkeypatch, study, "run_trial")
     resumed = texframe.compare(changed, recipes, protocol, resume_in=tmp_path)
     assert len(done) == trials_left
     assert [result.confusion.tolist() for result in resumed] == [result.confusion.tolist() for result in expected]

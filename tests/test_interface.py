@@ -94,7 +94,7 @@ def test_a_descriptor_can_take_rgb():
 
 
 def test_a_map_of_vectors_is_saved_segments_and_is_explained(registry, textures, tmp_path):
-    from texframe.evaluation.engine import Study
+    from texframe.evaluation.study import Study
     from texframe.reports.explanation import telling_patterns
 
     registry.register("operator", "cells", CellColours)

@@ -12,7 +12,7 @@ from PIL import Image
 from test_datasets import write_suite
 
 import texframe
-from texframe.evaluation.engine import Study
+from texframe.evaluation.study import Study
 from texframe.models.recipe import resolve_all
 from texframe.papers.large_images import study as large_images
 from texframe.reports.explanation import telling_patterns

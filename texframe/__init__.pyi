@@ -21,9 +21,9 @@ from .data.reader_contract import ScanHeader as ScanHeader
 from .data.samples import Sample as Sample
 from .data.voxels import LazySlices as LazySlices
 from .data.voxels import Volume as Volume
+from .evaluation.comparison import compare as compare
+from .evaluation.comparison import evaluate as evaluate
 from .evaluation.draws import Protocol as Protocol
-from .evaluation.engine import compare as compare
-from .evaluation.engine import evaluate as evaluate
 from .evaluation.result import Result as Result
 from .features.descriptors import Descriptor as Descriptor
 from .features.extraction import extract as extract

@@ -17,7 +17,7 @@ from texframe.core.errors import InputError
 from texframe.runtime.files import write_csv
 
 if TYPE_CHECKING:
-    from texframe.evaluation.engine import Study
+    from texframe.evaluation.study import Study
 
 
 def _protocol(context: typer.Context, train_per_class: int | None) -> texframe.Protocol:
@@ -75,8 +75,8 @@ def run(
     With no --operator, the most accurate recipe that we know is used. With one, and no --recipe, the other steps are
     plain: no splitter, no selector and an SVM.
     """
-    from texframe.evaluation.engine import Study
     from texframe.evaluation.significance import baseline_notes
+    from texframe.evaluation.study import Study
     from texframe.models.recipe import resolve_all
     from texframe.models.storage import check_savable
     from texframe.reports import tables
@@ -158,8 +158,9 @@ def compare(
 
     If it is interrupted, the same command resumes it.
     """
-    from texframe.evaluation.engine import Study, check_metric, ranked
+    from texframe.evaluation.comparison import check_metric, ranked
     from texframe.evaluation.significance import baseline_notes
+    from texframe.evaluation.study import Study
     from texframe.models.recipe import resolve_all
     from texframe.reports import tables
 

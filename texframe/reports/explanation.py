@@ -9,8 +9,8 @@ from texframe.core.contracts import Circle
 from texframe.data.samples import Form, Sample, load_sample
 from texframe.data.volumes.key_slices import key_slab
 from texframe.data.volumes.slabs import Slab
-from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
+from texframe.evaluation.study import Study
 from texframe.features.extraction import names_for
 from texframe.features.layout import Block
 from texframe.features.tiles import Tile

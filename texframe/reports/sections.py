@@ -5,8 +5,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from texframe.core.contracts import Curve
-from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
+from texframe.evaluation.study import Study
 from texframe.reports import drawings, figures, tables
 from texframe.reports.explanation import sample_of, telling_patterns
 from texframe.reports.page import Gallery, Plot, Section, Thumbnail

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from texframe.data.dataset import Dataset
 from texframe.evaluation.draws import Protocol
-from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
+from texframe.evaluation.study import Study
 from texframe.models.recipe import Recipe, resolve_all
 from texframe.runtime.files import FilePath
 

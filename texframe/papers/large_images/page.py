@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from matplotlib.figure import Figure
 
-from texframe.evaluation.engine import ranked
+from texframe.evaluation.comparison import ranked
 from texframe.papers.large_images.study import Curves, Setting
 from texframe.papers.large_images.tables import cost_name, curve_tables
 from texframe.reports.page import Plot, Section

@@ -13,8 +13,8 @@ from texframe.core.errors import InputError
 from texframe.data.dataset import Dataset
 from texframe.data.groups import linked_groups
 from texframe.evaluation.draws import Protocol, TooFewImages
-from texframe.evaluation.engine import Study
 from texframe.evaluation.result import Result
+from texframe.evaluation.study import Study
 from texframe.models.folds import groups_by_class
 from texframe.models.pipeline import Pipeline
 from texframe.models.recipe import Recipe
