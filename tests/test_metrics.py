@@ -14,9 +14,9 @@ from sklearn.metrics import recall_score, roc_auc_score, roc_curve
 
 import texframe
 from texframe import Dataset, Protocol, Recipe
+from texframe.evaluation.baselines import baseline_notes
 from texframe.evaluation.metrics import Roc, accuracy_interval, auc_shares
-from texframe.evaluation.significance import baseline_notes
-from texframe.models.rule import class_leads
+from texframe.models.class_scores import class_leads
 from texframe.reports import figures
 from texframe.reports.text import display_order
 

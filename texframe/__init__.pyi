@@ -35,7 +35,7 @@ from .features.voxel_patterns import VolumeOperator as VolumeOperator
 from .hookspecs import hookimpl as hookimpl
 from .models.defects.estimator import DefectDetector as DefectDetector
 from .models.defects.model import DefectModel as DefectModel
-from .models.described import duplicate_groups as duplicate_groups
+from .models.duplicate_groups import duplicate_groups as duplicate_groups
 from .models.estimators import TextureClassifier as TextureClassifier
 from .models.estimators import TextureFeatures as TextureFeatures
 from .models.folds import grouped_folds as grouped_folds

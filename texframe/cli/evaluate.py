@@ -11,7 +11,7 @@ import typer
 import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import open_study_data
-from texframe.cli.outputs import StudyOutputs, journal_folder
+from texframe.cli.study_outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, with_flags, working
 from texframe.core.errors import InputError
 from texframe.runtime.files import write_csv
@@ -75,7 +75,7 @@ def run(
     With no --operator, the most accurate recipe that we know is used. With one, and no --recipe, the other steps are
     plain: no splitter, no selector and an SVM.
     """
-    from texframe.evaluation.significance import baseline_notes
+    from texframe.evaluation.baselines import baseline_notes
     from texframe.evaluation.study import Study
     from texframe.models.recipe import resolve_all
     from texframe.models.storage import check_savable
@@ -158,8 +158,8 @@ def compare(
 
     If it is interrupted, the same command resumes it.
     """
+    from texframe.evaluation.baselines import baseline_notes
     from texframe.evaluation.comparison import check_metric, ranked
-    from texframe.evaluation.significance import baseline_notes
     from texframe.evaluation.study import Study
     from texframe.models.recipe import resolve_all
     from texframe.reports import tables

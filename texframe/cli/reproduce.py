@@ -8,7 +8,7 @@ import typer
 import texframe
 from texframe.cli import options as o
 from texframe.cli.datasets import open_study_data
-from texframe.cli.outputs import StudyOutputs, journal_folder
+from texframe.cli.study_outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 
 DESIGN = "Design (each repeatable)"

@@ -1,13 +1,16 @@
 """The accuracies that can be had without looking at texture."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from texframe.evaluation.decision_tree import tree_predictions
 from texframe.evaluation.draws import Draw
 from texframe.models.described import DescribedDataset
+
+if TYPE_CHECKING:
+    from texframe.evaluation.result import Result
 
 MAX_LEAST_LEAF = 10
 
@@ -36,6 +39,15 @@ def baselines_of(described: DescribedDataset, draws: Sequence[Draw]) -> dict[str
             is_masked = (facts["area"] != facts["size"].prod(axis=1)).any()
             found["size"] = Baseline(accuracy, f"the {'mask' if is_masked else 'image'}'s size alone")
     return found
+
+
+def baseline_notes(result: "Result") -> list[str]:
+    """Says so where the accuracy is not clearly above every baseline."""
+    rival = max(result.rivals.values())
+    if result.interval[0] > rival.accuracy:
+        return []
+    how = "no better" if result.accuracy <= rival.accuracy else "not clearly better"
+    return [f"an accuracy of {result.accuracy:.1%} is {how} than {rival.method}, which scores {rival.accuracy:.1%}"]
 
 
 def _least_leaf(y: np.ndarray) -> int:

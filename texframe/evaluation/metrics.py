@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.models.rule import class_leads
+from texframe.models.class_scores import class_leads
 
 CONFIDENCE, RESAMPLES = 0.95, 2000
 

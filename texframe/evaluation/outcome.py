@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.evaluation.metrics import auc_shares
-from texframe.models.rule import class_leads, ranking_scores
+from texframe.models.class_scores import class_leads, ranking_scores
 
 ARRAYS = ("leads", "auc_shares", "probabilities")
 

@@ -12,8 +12,8 @@ from texframe.data.names import names_the_normal
 from texframe.evaluation.draws import Draw, Protocol
 from texframe.evaluation.metrics import Roc, accuracy_interval, auc_shares
 from texframe.evaluation.outcome import Outcome
+from texframe.models.class_scores import best_columns
 from texframe.models.described import DescribedDataset
-from texframe.models.rule import best
 
 Metric = Literal["balanced", "accuracy", "auc"]
 
@@ -158,7 +158,9 @@ class Scores:
             cells = group_of, np.array(outcome.predicted)
             np.add.at(votes, cells, 1)
             np.add.at(leads, cells, outcome.leads)
-            right.append(best(votes, leads) == self.y[members])  # a group's number is the position of one of its images
+            right.append(
+                best_columns(votes, leads) == self.y[members]
+            )  # a group's number is the position of one of its images
         return float(np.concatenate(right).mean())
 
     @property

@@ -74,12 +74,3 @@ def _sign_flip_test(differences: np.ndarray, caution: float) -> float:
 
 def verdict(result: Result) -> str:
     return "best" if result.p_value is None else "worse" if result.p_value < LEVEL else "within chance"
-
-
-def baseline_notes(result: Result) -> list[str]:
-    """Says so where the accuracy is not clearly above every baseline."""
-    rival = max(result.rivals.values())
-    if result.interval[0] > rival.accuracy:
-        return []
-    how = "no better" if result.accuracy <= rival.accuracy else "not clearly better"
-    return [f"an accuracy of {result.accuracy:.1%} is {how} than {rival.method}, which scores {rival.accuracy:.1%}"]

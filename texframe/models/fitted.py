@@ -8,8 +8,9 @@ import numpy as np
 from texframe.core.contracts import Curve
 from texframe.core.errors import InputError, blame
 from texframe.features.tables import FeatureTables
+from texframe.models.class_scores import best_columns, with_winner
 from texframe.models.pipeline import Pipeline
-from texframe.models.rule import CHUNK_VALUES, DecisionRule, best, with_winner
+from texframe.models.rule import CHUNK_VALUES, DecisionRule
 from texframe.models.scaling import Scaling
 from texframe.models.strategies import Rows
 from texframe.runtime.threads import parallel_map
@@ -76,7 +77,7 @@ class FittedPipeline:
         means = np.add.reduceat(scores, starts) / np.diff(starts, append=len(winners))[:, None]
         # Without scores, the earliest part settles it: anything but the order of the labels.
         earliest = np.maximum.reduceat(ballots * np.arange(len(winners), 0, -1)[:, None], starts)
-        winners = best(np.add.reduceat(ballots, starts), means, earliest)
+        winners = best_columns(np.add.reduceat(ballots, starts), means, earliest)
         return winners, means if self.is_outside else with_winner(means, winners)
 
     def decide_images(

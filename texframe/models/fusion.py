@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.models.calibration import Calibration
+from texframe.models.class_scores import ranking_scores
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fitting import NO_IMAGES, Fitting, TrainingRows
 from texframe.models.held_out import HeldOut, held_out_scores
 from texframe.models.labelled import LabelledFeatures
 from texframe.models.pipeline import Pipeline
-from texframe.models.rule import ranking_scores
 from texframe.models.scaling import Scaling
 
 NO_ROWS = TrainingRows(np.empty((0, 0)), NO_IMAGES, NO_IMAGES)

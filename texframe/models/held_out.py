@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from texframe.core.errors import InputError
+from texframe.models.class_scores import ranking_scores
 from texframe.models.fitted import FittedPipeline
 from texframe.models.fitting import Fitting
 from texframe.models.folds import grouped_folds
-from texframe.models.rule import ranking_scores
 from texframe.runtime.threads import parallel_map
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from texframe.distances import DISTANCES, similarities
+from texframe.models.class_scores import best_columns, with_winner
 
 CHUNK_VALUES = 2**21
 
@@ -81,7 +82,7 @@ class DecisionRule:
         voters = self.basis_classes[distances.argpartition(self.neighbours - 1, axis=1)[:, : self.neighbours]]
         votes = (voters[:, :, None] == np.arange(self.n_classes)).sum(axis=1)
         scores = -np.log(nearest + 1e-12)
-        return with_winner(scores, best(votes, scores))
+        return with_winner(scores, best_columns(votes, scores))
 
     def _members(self) -> list[slice]:
         assert self.basis_classes is not None
@@ -92,34 +93,6 @@ class DecisionRule:
 def _vote(pulls: np.ndarray) -> np.ndarray:
     """A class scores its worst margin, which is positive only if it beats every other class."""
     margins = pulls - pulls.swapaxes(0, 1)
-    winners = best((margins > 0).sum(axis=1).T, margins.sum(axis=1).T)
+    winners = best_columns((margins > 0).sum(axis=1).T, margins.sum(axis=1).T)
     margins[np.diag_indices(len(margins))] = np.inf
     return with_winner(margins.min(axis=1).T, winners)
-
-
-def best(*criteria: np.ndarray) -> np.ndarray:
-    """The column with the largest first criterion in each row; each later one settles the ties that remain."""
-    running = np.ones(criteria[0].shape, bool)
-    for criterion in criteria:
-        values = np.where(running, criterion, -np.inf)
-        running = values == values.max(axis=1, keepdims=True)
-    return running.argmax(axis=1)
-
-
-def with_winner(scores: np.ndarray, winners: np.ndarray) -> np.ndarray:
-    """Lift each vote's winner just above the other scores, where it is not there already."""
-    rows = np.flatnonzero(scores.argmax(axis=1) != winners)
-    top = scores[rows].max(axis=1)
-    scores[rows, winners[rows]] = top + 1e-9 * (1 + np.abs(top))
-    return scores
-
-
-def class_leads(scores: np.ndarray) -> np.ndarray:
-    """Each class's score less the best of the other classes'. Only a winner's is positive."""
-    second, first = np.partition(scores, -2, axis=1)[:, -2:].T[..., None]
-    return scores - np.where(scores == first, second, first)
-
-
-def ranking_scores(winners: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """A classifier without scores ranks the classes by its decisions alone."""
-    return scores if scores.any() else np.equal.outer(winners, range(scores.shape[1])).astype(float)

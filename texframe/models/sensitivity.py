@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import InputError, unknown
-from texframe.models.rule import class_leads
+from texframe.models.class_scores import class_leads
 
 
 class HeldOutLeads(NamedTuple):

@@ -13,7 +13,8 @@ from texframe.cli import options as o
 from texframe.cli.datasets import announce, read_dataset, with_test_images
 from texframe.cli.defects import shared
 from texframe.cli.image_rows import csv_cells
-from texframe.cli.outputs import StudyOutputs, check_outputs
+from texframe.cli.outputs import check_outputs
+from texframe.cli.study_outputs import StudyOutputs
 from texframe.cli.terminal import note, print_json, show, tell, working
 from texframe.core.errors import InputError
 from texframe.runtime.files import write_csv

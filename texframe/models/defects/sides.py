@@ -13,7 +13,7 @@ from texframe.data.names import GOOD_LABELS, counted, natural_key, option, some
 from texframe.data.sources import as_masks
 from texframe.features.stream import describe_all
 from texframe.features.tables import FeatureTables
-from texframe.models.described import copy_pairs
+from texframe.models.duplicate_groups import copy_pairs
 from texframe.runtime.threads import parallel_map
 
 
