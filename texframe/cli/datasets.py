@@ -27,9 +27,10 @@ def read_dataset(context: typer.Context, path: Path | str | None, *, labelled: b
 
 
 def announce(dataset: texframe.Dataset) -> None:
-    for line in dataset.summary() if len(dataset) > 1 else ():
-        title, _, text = line.partition(": ")
-        note(text, title)
+    if len(dataset) > 1:
+        for line in dataset.summary():
+            title, _, text = line.partition(": ")
+            note(text, title)
     tell(dataset.notes)
 
 

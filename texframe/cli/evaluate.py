@@ -101,7 +101,10 @@ def run(
             return
         (result,) = study.run(protocol, calibrate=bool(predictions))
         tell(study.notes)
-        print_json(result.to_dict()) if json else show(tables.summary(result), tables.confusions(result, 3))
+        if json:
+            print_json(result.to_dict())
+        else:
+            show(tables.summary(result), tables.confusions(result, 3))
         tell(doubts := baseline_notes(result))
         study.notes += doubts
         if predictions:
@@ -173,18 +176,15 @@ def compare(
     with working(jobs, scheduler):
         pipelines = resolve_all(recipes, dataset.images)
         protocols[-1].check_limits(dataset, pipelines)
-        study = Study(
-            dataset,
-            pipelines,
-            protocols[0].duplicates,
-            skip_bad=skip_bad,
-            journal=journal_folder(),
-        )
+        study = Study(dataset, pipelines, protocols[0].duplicates, skip_bad=skip_bad, journal=journal_folder())
         plans = [(protocol, study.draws(protocol)) for protocol in protocols]
         rankings = [ranked(study.run(*plan, cast(Any, metric))) for plan in plans]
     tell(study.notes)
     rows = [result.to_dict() for results in rankings for result in results]
-    print_json(rows) if json else show(*map(tables.ranking, rankings))
+    if json:
+        print_json(rows)
+    else:
+        show(*map(tables.ranking, rankings))
     tell(doubts := [f"even for the best row, {doubt}" for best, *_ in rankings for doubt in baseline_notes(best)])
     study.notes += doubts
     outputs.write_rows(rows)

@@ -33,9 +33,10 @@ def plugins(
     entries = [entry for entry in registry.entries() if name in (None, entry.name)]
     for error in registry.load_errors:
         note(error, "Problem")
-    if name is None:
-        rows = [{key: getattr(entry, key) for key in FACTS} for entry in entries]
-        print_json(rows) if json else show(_listing(entries))
+    if name is None and json:
+        print_json([{key: getattr(entry, key) for key in FACTS} for entry in entries])
+    elif name is None:
+        show(_listing(entries))
     elif not entries:
         raise unknown("component", name, (entry.name for entry in registry.entries()))
     elif json:

@@ -12,7 +12,7 @@ from texframe.cli.study_outputs import StudyOutputs, journal_folder
 from texframe.cli.terminal import note, print_json, show, tell, working
 
 DESIGN = "Design (each repeatable)"
-EXACT = "as in the paper, images are taken as they come: only identical ones share a fold (`duplicates=exact`)"
+EXACT_NOTE = "as in the paper, images are taken as they come: only identical ones share a fold (`duplicates=exact`)"
 
 app = typer.Typer(help="Repeat a paper's experiments. An interrupted one resumes.", no_args_is_help=True)
 
@@ -42,14 +42,15 @@ def ga_mdlbp(
     from texframe.papers.ga_mdlbp.study import reproduce
 
     outputs, protocol = StudyOutputs.checked(context), texframe.Protocol(seed=seed, duplicates="exact")
-    dataset = open_study_data(context, protocol, EXACT)
+    dataset = open_study_data(context, protocol, EXACT_NOTE)
     with working(jobs, scheduler):
         found = reproduce(dataset, protocol, quick=quick, skip_bad=skip_bad, journal=journal_folder())
     tell(found.study.notes)
     rows = found.rows()
-    print_json({**rows, "common_bins": found.common_bins}) if json else show(
-        tables.paper_table(found), tables.feature_curve(found)
-    )
+    if json:
+        print_json({**rows, "common_bins": found.common_bins})
+    else:
+        show(tables.paper_table(found), tables.feature_curve(found))
     outputs.write_rows([row | {"series": series} for series in rows for row in rows[series]], "series", "published")
     if outputs.wants_page:
         from texframe.papers.ga_mdlbp.page import sections
@@ -98,10 +99,8 @@ def large_images(
     from texframe.papers.large_images import tables
     from texframe.papers.large_images.study import BRIEF, Design, pipelines_for, reproduce
 
-    outputs, dataset = (
-        StudyOutputs.checked(context),
-        open_study_data(context, texframe.Protocol(seed=seed, duplicates="exact"), EXACT),
-    )
+    outputs = StudyOutputs.checked(context)
+    dataset = open_study_data(context, texframe.Protocol(seed=seed, duplicates="exact"), EXACT_NOTE)
     axes = {
         "operators": operator,
         "splitters": splitter,
@@ -120,7 +119,10 @@ def large_images(
             dataset, design, pipeline_of, seed=seed, skip_bad=skip_bad, journal=journal_folder(), on_start=tell
         )
     rows = curves.rows()
-    print_json(rows) if json else show(*tables.curve_tables(curves))
+    if json:
+        print_json(rows)
+    else:
+        show(*tables.curve_tables(curves))
     outputs.write_rows(rows)
     if outputs.wants_page:
         from texframe.papers.large_images.page import sections

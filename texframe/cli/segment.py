@@ -73,12 +73,13 @@ def segment(
     elif output.suffix.lower() in image_suffixes() and not output.is_dir():
         raise InputError(f"--output must be a folder for the maps of {len(paths):,} images, not {output}")
     else:
-        maps, overlays = _planned(paths, images, output, format, overlay)
+        maps, overlays = _output_paths(paths, images, output, format, overlay)
     fitted = open_classifier(model)
     for path in maps:
         check_classes(path, len(fitted.classes_))
-    for path in () if is_single else filter(None, maps + overlays):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    if not is_single:
+        for path in filter(None, maps + overlays):
+            path.parent.mkdir(parents=True, exist_ok=True)
     check_outputs(*maps, *overlays, inputs=[model, mask, *images, *dataset.files()])
     rows: list[dict[str, Any]] = []
     failed = []
@@ -107,7 +108,7 @@ def segment(
         raise InputError(f"{len(failed)} of {len(paths)} images could not be mapped")
 
 
-def _planned(
+def _output_paths(
     paths: list[Path], places: list[Path], folder: Path, format: str | None, overlays: Path | None
 ) -> tuple[list[Path], list[Any]]:
     """Where each image's map and overlay go."""

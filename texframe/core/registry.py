@@ -251,7 +251,10 @@ def _checked(kind: str, component: Any, name: str) -> Any:
     elif not all(hasattr(component, method) for method in METHODS[kind]):
         raise InputError(f"{name} is no {kind}: it needs the methods {' and '.join(METHODS[kind])}")
     try:
-        component.validate() if isinstance(component, Component) else check_parameters(component)
+        if isinstance(component, Component):
+            component.validate()
+        else:
+            check_parameters(component)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return component

@@ -43,11 +43,11 @@ def baselines_of(described: DescribedDataset, draws: Sequence[Draw]) -> dict[str
 
 def baseline_notes(result: "Result") -> list[str]:
     """Says so where the accuracy is not clearly above every baseline."""
-    rival = max(result.rivals.values())
-    if result.interval[0] > rival.accuracy:
+    highest = max(result.named_baselines.values())
+    if result.interval[0] > highest.accuracy:
         return []
-    how = "no better" if result.accuracy <= rival.accuracy else "not clearly better"
-    return [f"an accuracy of {result.accuracy:.1%} is {how} than {rival.method}, which scores {rival.accuracy:.1%}"]
+    how = "no better" if result.accuracy <= highest.accuracy else "not clearly better"
+    return [f"an accuracy of {result.accuracy:.1%} is {how} than {highest.method}, which scores {highest.accuracy:.1%}"]
 
 
 def _least_leaf(y: np.ndarray) -> int:

@@ -64,10 +64,11 @@ class Protocol:
             if problems:
                 for name, (train, test) in problems.items():
                     if self.train_per_class:
-                        train = train[self._few(y[train], np.arange(len(train)), classes, seed, spare=False).train]
+                        alone = np.arange(len(train))
+                        train = train[self._few_of_each(y[train], alone, classes, seed, tests_the_rest=False).train]
                     draws.append(Draw(train, test, seed, name))
             elif self.train_per_class:
-                draws.append(Draw(*self._few(y, groups, classes, seed, spare=True), seed))
+                draws.append(Draw(*self._few_of_each(y, groups, classes, seed, tests_the_rest=True), seed))
             else:
                 draws += [Draw(*split, seed) for split in self._folds(y, groups, classes, seed)]
         for draw in draws:
@@ -118,7 +119,9 @@ class Protocol:
         fold_of = deal_folds(y, groups, folds, seed)
         return [Split(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
 
-    def _few(self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], seed: int, *, spare: bool) -> Split:
+    def _few_of_each(
+        self, y: np.ndarray, groups: np.ndarray, classes: Sequence[Any], seed: int, *, tests_the_rest: bool
+    ) -> Split:
         """Take whole groups until every class has enough images. The rest of a taken group is on neither side."""
         wanted, rng = self.train_per_class or 0, np.random.default_rng(seed)
         _, group_of = np.unique(groups, return_inverse=True)
@@ -127,7 +130,7 @@ class Protocol:
         test = np.flatnonzero(~np.isin(groups, groups[np.concatenate(train)]))
         tested = np.bincount(y[test], minlength=len(classes))
         for label, chosen in enumerate(train):
-            if len(chosen) < wanted or (spare and not tested[label]):
+            if len(chosen) < wanted or (tests_the_rest and not tested[label]):
                 size = np.count_nonzero(y == label)
                 why = f"its {size} images leave none to test" if size >= wanted else f"it has only {size} images"
                 apart = " outside the training images' groups" if size > wanted else ""

@@ -36,4 +36,5 @@ class Outcome(NamedTuple):
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Outcome":
-        return cls(**fields | {name: np.array(fields[name]) for name in ARRAYS if fields[name] is not None})
+        arrays: dict[str, Any] = {name: np.array(fields[name]) for name in ARRAYS if fields[name] is not None}
+        return cls(**fields | arrays)

@@ -21,7 +21,8 @@ def calibrated_outcomes(
     with stage("Calibrating each draw", len(draws)) as advance, settings_for_fitting():
         if isinstance(method, OutsideMethod):
             return [method.outcome(described, draw, calibrate=True) for draw in draws]
-        each, found = map if method.is_large_on(draws[0].train) else parallel_map, {}
+        each = map if method.is_large_on(draws[0].train) else parallel_map
+        found: dict[tuple[int, int], Outcome] = {}
         for outcomes in each(partial(run_trial, calibrate=True), plan_trials({0: method}, draws, described.features)):
             found |= outcomes
             advance(len(outcomes))

@@ -51,7 +51,7 @@ class Result(Scores):
     """
 
     method: Pipeline | OutsideMethod
-    rivals: dict[str, Baseline]
+    named_baselines: dict[str, Baseline]
     facts: dict[str, Any]  # about the dataset, the same for every row
     p_value: float | None = None
 
@@ -76,7 +76,7 @@ class Result(Scores):
 
     @property
     def baselines(self) -> dict[str, float]:
-        return {name: baseline.accuracy for name, baseline in self.rivals.items()}
+        return {name: baseline.accuracy for name, baseline in self.named_baselines.items()}
 
     @property
     def n_features(self) -> int:

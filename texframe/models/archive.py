@@ -72,7 +72,10 @@ def write_archive(path: FilePath, format_name: str, version: int, manifest: dict
     with whole_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, value in members.items():
             with archive.open(zipfile.ZipInfo(name), "w") as member:  # undated, so equal models are equal files
-                np.save(member, value, allow_pickle=False) if isinstance(value, np.ndarray) else member.write(value)
+                if isinstance(value, np.ndarray):
+                    np.save(member, value, allow_pickle=False)
+                else:
+                    member.write(value)
 
 
 def in_folder(folder: str, arrays: Mapping[str, np.ndarray]) -> Members:

@@ -17,7 +17,7 @@ from texframe.models.rule import DecisionRule
 from texframe.models.scaling import Scaling
 
 NO_IMAGES: np.ndarray = np.empty(0, int)
-SPREAD_ROWS = 500
+SPREAD_ROWS = 500  # enough to tell how far a classifier's scores spread
 
 
 class TrainingRows(NamedTuple):

@@ -16,7 +16,7 @@ from texframe.models.pipeline import Pipeline
 from texframe.models.scaling import Scaling
 
 NO_ROWS = TrainingRows(np.empty((0, 0)), NO_IMAGES, NO_IMAGES)
-PRIOR_WINS = 2
+PRIOR_WINS = 2  # that every voter starts with, so that none is silenced by a few images
 PRETRAINED_WINS, FEW_IMAGES = 3, 30  # the head start of pretrained weights, which has halved at so many images
 PRIOR_SHARPNESS = 3  # where nothing can be held out; for scores that deviate by 1 on the training images
 

@@ -93,16 +93,18 @@ class Model:
 
     def predict(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's label. The arguments are those of `extract`."""
-        batches = [self.fitted.decide_images(self.pipeline, *batch)[0] for batch in self._all(images, masks, n_jobs)]
-        return self.classes_[np.concatenate([np.empty(0, int), *batches])]
+        batches = self._checked_batches(images, masks, n_jobs)
+        winners = [self.fitted.decide_images(self.pipeline, *batch)[0] for batch in batches]
+        return self.classes_[np.concatenate([np.empty(0, int), *winners])]
 
     def predict_proba(self, images: Images, *, masks: MasksOrFalse = None, n_jobs: int | None = None) -> np.ndarray:
         """Each image's probability of each of ``classes_``."""
         if not self.has_probabilities:
             why = "has no predict_proba" if self.fitted.is_outside else "had too few training images to calibrate on"
             raise InputError(f"this model gives no probabilities: {self.specs['classifier']} {why}")
-        batches: list[Any] = [self.decide(*batch).probabilities for batch in self._all(images, masks, n_jobs)]
-        return np.concatenate([np.empty((0, len(self.classes_))), *batches])
+        batches = self._checked_batches(images, masks, n_jobs)
+        probabilities: list[Any] = [self.decide(*batch).probabilities for batch in batches]
+        return np.concatenate([np.empty((0, len(self.classes_))), *probabilities])
 
     def score(self, images: Images, labels: Sequence[Any], *, masks: MasksOrFalse = None) -> float:
         """The accuracy."""
@@ -133,7 +135,7 @@ class Model:
         sources, masks = as_sources(images), masks_to_use(masks, self.needs_masks)
 
         def stream() -> Iterator[Prediction]:  # apart, so that a bad option fails at the call
-            for rows, batch, usable in self._stream(sources, masks):
+            for rows, batch, usable in self._batches(sources, masks):
                 found = self._fields(self.decide(batch, usable), threshold, boundary) if len(usable) else iter(())
                 errors = batch.errors
                 for at in range(rows.start, rows.stop):
@@ -165,24 +167,25 @@ class Model:
                 {"unknown": True, "nearest": labels[first]} if novelty > threshold else fields
             )
 
-    def _all(
+    def _checked_batches(
         self, images: Images, masks: MasksOrFalse, n_jobs: int | None
     ) -> Iterator[tuple[FeatureTables, np.ndarray]]:
         """Each batch's features and usable images. It ends in an error if any image was not usable."""
         sources, bad = as_sources(images), dict[int, str]()
         with using_threads(n_jobs):
-            for _, batch, usable in self._stream(sources, masks_to_use(masks, self.needs_masks)):
+            for _, batch, usable in self._batches(sources, masks_to_use(masks, self.needs_masks)):
                 bad |= batch.errors
                 if len(usable):
                     yield batch, usable
         if bad:
             raise BadImages([bad[at] for at in sorted(bad)], len(sources))
 
-    def _stream(self, sources: Sequence[Any], masks: Any) -> Iterator[tuple[slice, FeatureTables, np.ndarray]]:
+    def _batches(self, sources: Sequence[Any], masks: Any) -> Iterator[tuple[slice, FeatureTables, np.ndarray]]:
         """Each batch's place among the images, its features and errors, and the positions in it of the usable ones."""
         for rows, batch in describe_stream(sources, masks, [self.pipeline.deciding_layout]):
-            for at in (rows.start + np.flatnonzero(batch.facts["is_grey"])).tolist() if self.needs_colour else ():
-                batch.errors.setdefault(at, f"{name_of(sources[at], at)}: {IS_GREY}")
+            if self.needs_colour:
+                for at in (rows.start + np.flatnonzero(batch.facts["is_grey"])).tolist():
+                    batch.errors.setdefault(at, f"{name_of(sources[at], at)}: {IS_GREY}")
             usable = [at - rows.start for at in range(rows.start, rows.stop) if at not in batch.errors]
             yield rows, batch, np.array(usable, int)
 

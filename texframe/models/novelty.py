@@ -50,6 +50,7 @@ class Novelty:
         return ExampleSearch(self.examples, self.units)
 
     def __getstate__(self) -> dict[str, np.ndarray]:
+        """Without the cached copies, which are larger than the examples."""
         return self.arrays
 
     @property

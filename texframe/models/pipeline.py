@@ -129,8 +129,10 @@ class Pipeline:
 
     def check_size(self, class_sizes: np.ndarray, *, has_masks: bool) -> None:
         """Let the classifier refuse so many training images of each class. Copies and selection are not yet known."""
+        if not hasattr(self.classifier, "check_size"):
+            return
         parts = self.training_layouts[0].n_parts if self.strategy.trains_on == "parts" and not has_masks else 1
-        for pipeline in (self.voters or [self]) if hasattr(self.classifier, "check_size") else ():
+        for pipeline in self.voters or [self]:
             self.classifier.check_size(class_sizes * parts, pipeline.n_features if self.selector is None else 1)
 
     def deciding_rows(self, tables: FeatureTables, images: np.ndarray) -> Rows:

@@ -18,7 +18,7 @@ from texframe.runtime.progress import stage
 from texframe.runtime.threads import parallel_map, using_threads
 
 LEAST_HALF = 48  # pixels; the histograms of smaller windows are too noisy to place a border
-PATCHES_ACROSS, LEAST_PATCH = 32, 16
+PATCHES_ACROSS, LEAST_PATCH = 32, 16  # for a model of painted regions; the second is in pixels
 
 
 class Segmentation(NamedTuple):
@@ -112,7 +112,7 @@ def segment(
 
 
 def _patch_side(model: Model, shape: tuple[int, int]) -> int:
-    """Painted windows are small, and a patch across a border would misplace it. A large scene cannot afford less."""
+    """Painted windows are small, so a large patch across a border would misplace it. But small patches are slow."""
     return int(np.clip(max(shape) // PATCHES_ACROSS, LEAST_PATCH, PATCH_SIDE)) if model.is_painted else PATCH_SIDE
 
 

@@ -11,7 +11,7 @@ from texframe.core.registry import Registry
 from texframe.core.specs import quote, split_joined
 from texframe.features.norms import check_norm
 from texframe.limits import MAX_BANDS
-from texframe.models import foreign
+from texframe.models import stored_estimators
 from texframe.models.archive import Archive, in_folder, open_archive, require, write_archive
 from texframe.models.calibration import Calibration
 from texframe.models.defects import storage as defects
@@ -32,7 +32,7 @@ from texframe.models.strategies import STRATEGIES, UNSPLIT
 from texframe.runtime.files import FilePath
 
 FORMAT, VERSION = "texframe-model", 2
-DESCRIBING = ("operator", "splitter")
+FEATURE_STEPS = ("operator", "splitter")
 
 
 def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) -> None:
@@ -51,7 +51,9 @@ def save_model(model: Any, path: FilePath, *, registry: Registry | None = None) 
         return
     model = model_of(model)
     pipeline = model.pipeline
-    given = {kind: pipeline.specs[kind] if kind in pipeline.typed else getattr(pipeline, kind) for kind in DESCRIBING}
+    given = {
+        kind: pipeline.specs[kind] if kind in pipeline.typed else getattr(pipeline, kind) for kind in FEATURE_STEPS
+    }
     specs = complete_specs(given, registry)
     steps, members = dump_steps(model.fitted, pipeline, registry)
     manifest = {
@@ -79,7 +81,7 @@ def check_savable(pipeline: Pipeline) -> None:
     """Fail before the work if saving is sure to need skops, and that is missing."""
     needs_skops = pipeline.selector is not None and not hasattr(pipeline.selector, "get_support")
     if needs_skops or type(pipeline.classifier).__module__.startswith("sklearn."):
-        foreign.skops()
+        stored_estimators.skops()
 
 
 def load_model(path: FilePath, *, registry: Registry | None = None) -> Model | DefectModel:
@@ -112,16 +114,7 @@ def _read(archive: Archive, registry: Registry) -> Model:
     require(manifest["format"] == FORMAT, "format")
     archive.check_version(VERSION)
     if manifest["version"] == 1:
-        recipe = manifest["recipe"]  # its values were never quoted, and a bar in one was plain text
-        recipe["operator"] = re.sub(r"(?<==)[^:+]*\|[^:+]*", lambda value: quote(value[0]), recipe["operator"])
-        manifest |= {
-            "needs_masks": False,
-            "needs_colour": False,
-            "is_painted": False,
-            "calibration": None if manifest["sharpness"] is None else {"sharpness": manifest["sharpness"]},
-            "image_size": manifest["window"],
-            "weights": [""] * len(split_joined(manifest["recipe"]["operator"])),
-        }
+        manifest = _from_format_1(manifest)
     pipeline = _pipeline(manifest, registry)
     restore_operator(pipeline.operator, archive, manifest["weights"])
     novelty = Novelty(**archive.arrays("novelty"))
@@ -140,8 +133,22 @@ def _read(archive: Archive, registry: Registry) -> Model:
         bool(manifest["needs_colour"]),
         bool(manifest["is_painted"]),
     )
-    _rehearse(model)
+    _check_by_predicting(model)
     return model
+
+
+def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 never quoted a value, and a bar in one was plain text."""
+    operator = re.sub(r"(?<==)[^:+]*\|[^:+]*", lambda value: quote(value[0]), manifest["recipe"]["operator"])
+    return manifest | {
+        "recipe": manifest["recipe"] | {"operator": operator},
+        "needs_masks": False,
+        "needs_colour": False,
+        "is_painted": False,
+        "calibration": None if manifest["sharpness"] is None else {"sharpness": manifest["sharpness"]},
+        "image_size": manifest["window"],
+        "weights": [""] * len(split_joined(operator)),
+    }
 
 
 def _pipeline(manifest: dict[str, Any], registry: Registry) -> Pipeline:
@@ -149,11 +156,11 @@ def _pipeline(manifest: dict[str, Any], registry: Registry) -> Pipeline:
     specs, bands = manifest["recipe"], manifest["bands"]
     require(specs.keys() == set(CHOICES) and all(isinstance(spec, str) for spec in specs.values()), "recipe")
     require(type(bands) is int and 1 <= bands <= (1 if specs["colour"] == "grey" else MAX_BANDS), "bands")
-    operator, splitter = create_stored({kind: specs[kind] for kind in DESCRIBING}, manifest["packages"], registry)
+    operator, splitter = create_stored({kind: specs[kind] for kind in FEATURE_STEPS}, manifest["packages"], registry)
     strategy = UNSPLIT if splitter is None else STRATEGIES[specs["strategy"]]
-    pipeline = Pipeline(specs, operator, splitter, None, None, strategy, (), bands, typed=frozenset(DESCRIBING))
+    pipeline = Pipeline(specs, operator, splitter, None, None, strategy, (), bands, typed=frozenset(FEATURE_STEPS))
     check_norm(pipeline.norm)
-    return replace(pipeline, specs=specs | {kind: registry.spec(kind, specs[kind]) for kind in DESCRIBING})
+    return replace(pipeline, specs=specs | {kind: registry.spec(kind, specs[kind]) for kind in FEATURE_STEPS})
 
 
 def _size(stored: list[int]) -> tuple[int, int]:
@@ -162,7 +169,7 @@ def _size(stored: list[int]) -> tuple[int, int]:
     return height, width
 
 
-def _rehearse(model: Model) -> None:
+def _check_by_predicting(model: Model) -> None:
     """Predict once, so that arrays which do not fit together fail here and not on some later image."""
     classes, (sharpness, familiar, tolerance) = model.classes_, model.calibration or Calibration(1)
     require(classes.ndim == 1 and classes.dtype.kind != "O" and len(np.unique(classes)) == len(classes) > 1, "classes")

@@ -7,7 +7,7 @@ import numpy as np
 from texframe.core.parameters import format_value
 from texframe.core.registry import Registry
 from texframe.distances import KERNELS
-from texframe.models import foreign
+from texframe.models import stored_estimators
 from texframe.models.archive import Archive, Members, in_folder, require
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fusion import FusedPipeline, Voter
@@ -31,13 +31,15 @@ def dump_steps(fitted: FittedPipeline, pipeline: Pipeline, registry: Registry) -
     if isinstance(selection := fitted.reduction.selection, np.ndarray):
         members["selection.npy"] = selection
     elif selection is not None:
-        members["selector.skops"] = foreign.dump(selection, "selector", pipeline.specs["selector"], registry)
+        members["selector.skops"] = stored_estimators.dump(selection, "selector", pipeline.specs["selector"], registry)
     if isinstance(classifier := fitted.classifier, DecisionRule):
         state = vars(classifier).items()
         members |= in_folder("rule", {name: value for name, value in state if isinstance(value, np.ndarray)})
         keys["rule"] = {name: np.array(value).item() for name, value in state if np.isscalar(value)}
     else:
-        members["classifier.skops"] = foreign.dump(classifier, "classifier", pipeline.specs["classifier"], registry)
+        members["classifier.skops"] = stored_estimators.dump(
+            classifier, "classifier", pipeline.specs["classifier"], registry
+        )
     return keys, members
 
 
@@ -45,26 +47,19 @@ def load_steps(
     archive: Archive, keys: dict[str, Any], pipeline: Pipeline, registry: Registry, folder: str = ""
 ) -> FittedPipeline:
     outside = {
-        kind: foreign.load(stored, kind, pipeline.specs[kind], registry)
+        kind: stored_estimators.load(data, kind, pipeline.specs[kind], registry)
         for kind in ("selector", "classifier")
-        if (stored := archive.get(f"{folder}{kind}.skops"))
+        if (data := archive.get(f"{folder}{kind}.skops"))
     }
     scaling, n_classes = archive.arrays(f"{folder}scaling"), len(archive.manifest["classes"])
     reduction = Reduction(
         Scaling(**scaling) if scaling else None, outside.get("selector", archive.array(f"{folder}selection"))
     )
     if pipeline.voters:
-        voters = [
-            Voter(
-                columns,
-                load_steps(archive, stored, own, registry, f"voter/{number}/"),
-                stored["sharpness"],
-                stored["weight"],
-            )
-            for number, (stored, own, columns) in enumerate(
-                zip(keys["voters"], pipeline.voters, pipeline.voter_columns, strict=True)
-            )
-        ]
+        voters = []
+        for number, (stored, own) in enumerate(zip(keys["voters"], pipeline.voters, strict=True)):
+            fitted = load_steps(archive, stored, own, registry, f"voter/{number}/")
+            voters.append(Voter(pipeline.voter_columns[number], fitted, stored["sharpness"], stored["weight"]))
         require(all(voter.sharpness > 0 and voter.weight > 0 for voter in voters), "voters")
         return FusedPipeline.of(voters, reduction.scaling)
     if keys["rule"] is None:

@@ -21,6 +21,7 @@ class WindowGrid:
         self.axes, self.unknown = (window.down, window.across), len(model.classes_)
         self.winners = np.full([axis.windows for axis in self.axes], self.unknown, np.min_scalar_type(self.unknown + 1))
         self.novelty_scores = np.full(self.winners.shape, np.inf)
+        # Only the borders of painted models need every class's score.
         self.scores = np.zeros((*self.winners.shape, self.unknown * model.is_painted), np.float32)
 
     def push(self, cell_row: np.ndarray) -> None:

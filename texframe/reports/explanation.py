@@ -30,8 +30,8 @@ class TellingPattern(NamedTuple):
 
 
 def sample_of(study: Study, image: int, form: Form) -> Sample:
-    masks = study.dataset.masks
-    source, mask = study.dataset.images[image], None if masks is None else masks[image]
+    """An image, or the slice that stands for a volume."""
+    source, mask = study.features.images[image], study.features.masks[image]
     return key_slab(source, mask, form).sample(0) if _is_volume(study, image) else load_sample(source, mask, form)
 
 
@@ -80,16 +80,14 @@ def _centre_with_marks(sample: Sample, block: Block, feature: int) -> tuple[np.n
 
 def _key_slice_with_marks(study: Study, image: int, block: Block, feature: int) -> tuple[np.ndarray, np.ndarray | None]:
     """The same for the slice that stands for a volume. Nothing is marked outside its region."""
-    source, masks = study.dataset.images[image], study.dataset.masks
-    mask = None if masks is None else masks[image]
+    source, mask = study.features.images[image], study.features.masks[image]
     if block.member.takes == "volume":
         slab = key_slab(source, mask, block.form, block.member.margins).with_planes(block.planes)
         if interpolator := interpolator_for(block.member, slab):
             slab = reduce(Slab.followed_by, [*interpolator.add(slab), *interpolator.finish()])
         dense = block.member.volume_map(slab)
-        return _centre(slab.planes[0][len(slab) // 2], dense.shape), dense.read(_middle_tile(dense.shape)).marks(
-            feature
-        )
+        marks = dense.read(_middle_tile(dense.shape)).marks(feature)
+        return _centre(slab.planes[0][len(slab) // 2], dense.shape), marks
     margin = block.member.least_side // 2
     slab = key_slab(source, mask, block.form, lambda _: (0, margin, margin))
     plane, marks = _centre_with_marks(slab.sample(0), block, feature)

@@ -4,6 +4,7 @@ import base64
 import platform
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,10 +65,10 @@ class Page:
             file.write(html.encode())
 
     def write_figures(self, folder: Path) -> None:
-        for plot in self.sections:
-            for suffix in ("pdf", "png") if isinstance(plot, Plot) else ():
-                with whole_file(folder / f"{plot.name}.{suffix}") as file:  # type: ignore[union-attr]
-                    file.write(rendered(plot.figure, suffix))  # type: ignore[union-attr]
+        plots = [section for section in self.sections if isinstance(section, Plot)]
+        for plot, suffix in product(plots, ("pdf", "png")):
+            with whole_file(folder / f"{plot.name}.{suffix}") as file:
+                file.write(rendered(plot.figure, suffix))
 
 
 def _versions() -> list[str]:

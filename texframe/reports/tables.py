@@ -8,8 +8,6 @@ from texframe.reports.text import TextTable, display_order
 
 # Choices that mean "this step does nothing", and need no mention.
 IDLE = {"splitter": "none", "strategy": "none", "selector": "none", "colour": "grey", "copies": "none"}
-
-
 METRIC_NAMES = {"balanced": "balanced accuracy", "accuracy": "accuracy", "auc": "AUC"}
 
 
@@ -37,7 +35,7 @@ def summary(result: Result) -> TextTable:
         *([name.capitalize(), spec] for name, spec in result.specs.items() if spec != IDLE.get(name)),
         ["Features", f"{result.n_features:,}{kept}"],
         ["Accuracy", f"{percent(result.accuracy)}%{spread}; 95% interval {100 * low:.1f} to {100 * high:.1f}"],
-        *(["Baseline", f"{percent(accuracy)}% by {method}"] for accuracy, method in result.rivals.values()),
+        *(["Baseline", f"{percent(accuracy)}% by {method}"] for accuracy, method in result.named_baselines.values()),
         *([name, f"{percent(share)}%{remark}"] for name, (share, remark) in shares.items() if share is not None),
         *([["AUC", f"{result.auc:.4f}"]] if result.auc is not None else []),
         *([f"Problem {name}", f"{percent(accuracy)}%"] for name, accuracy in result.by_problem.items()),

@@ -27,7 +27,7 @@ def checking(what: str) -> Iterator[None]:
 
 
 @contextmanager
-def subject(kind: str, spec: Any, registry: Registry | None) -> Iterator[tuple[Any, Registry]]:
+def component_under_test(kind: str, spec: Any, registry: Registry | None) -> Iterator[tuple[Any, Registry]]:
     registry = registry or get_registry()
     with checking(f"{kind} {spec!r}"):
         yield registry.create(kind, spec), registry

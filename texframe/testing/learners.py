@@ -7,7 +7,7 @@ import numpy as np
 from texframe.core.registry import Registry
 from texframe.models.fitted import FittedPipeline, Reduction
 from texframe.models.fitting import TrainingRows, fit_estimator
-from texframe.testing.common import check_behaviour, pickled, require, subject
+from texframe.testing.common import check_behaviour, component_under_test, pickled, require
 
 
 def check_selector(selector: Any, *, registry: Registry | None = None) -> None:
@@ -31,7 +31,7 @@ def check_selector(selector: Any, *, registry: Registry | None = None) -> None:
             )
         return reduced
 
-    with subject("selector", selector, registry) as (component, registry):
+    with component_under_test("selector", selector, registry) as (component, registry):
         check_behaviour("selector", component, registry, select, 2)
 
 
@@ -55,7 +55,7 @@ def check_classifier(classifier: Any, *, registry: Registry | None = None) -> No
             require(np.array_equal(fitted.rule_.scores(unseen).argmax(axis=1), winners), "rule_ disagrees with predict")
         return np.column_stack([winners, scores.round(9)])
 
-    with subject("classifier", classifier, registry) as (component, registry):
+    with component_under_test("classifier", classifier, registry) as (component, registry):
         check_behaviour("classifier", component, registry, classify, 2)
 
 

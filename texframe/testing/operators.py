@@ -15,7 +15,7 @@ from texframe.features.layout import Layout, takes_volumes
 from texframe.features.learning import fit_operator, unfitted_copy
 from texframe.features.patterns import PatternOperator
 from texframe.features.voxel_patterns import VolumeOperator
-from texframe.testing.common import check_behaviour, require, subject
+from texframe.testing.common import check_behaviour, component_under_test, require
 
 GAPS = (24, 120)  # between the two pieces of a mask, beyond the reach of most filters
 
@@ -32,7 +32,9 @@ def check_operator(operator: Any, *, registry: Registry | None = None) -> None:
     registry : Registry, optional
         Where it is registered; by default among the installed plugins.
     """
-    with subject("operator", operator, registry) as (component, registry):
+    with component_under_test("operator", operator, registry) as (component, registry):
+        names = feature_names(component, registry=registry)
+        require(len(set(names)) == len(names), "two features have the same name")
         if takes_volumes(component):
             _check_on_volumes(component, registry)
             return
@@ -50,8 +52,6 @@ def check_operator(operator: Any, *, registry: Registry | None = None) -> None:
             return _features(fitted(each) if any(member.has_fit for member in each.members) else each, images[case])
 
         check_behaviour("operator", component, registry, describe, len(images))
-        names = feature_names(component, registry=registry)
-        require(len(set(names)) == len(names), "two features have the same name")
         for member in fitted(component).members:
             # Shading tells a statistic of the whole image from that of a part.
             _check_member(member, noise[0] // 2 + np.linspace(0, 127, len(noise[0])).astype(np.uint8)[:, None])
@@ -63,8 +63,6 @@ def _check_on_volumes(operator: Operator, registry: Registry) -> None:
     noise = rng.integers(0, 256, (depth + 9, 2 * depth + 13, 2 * depth + 17), np.uint8)
     volumes = [Volume(noise), Volume(np.zeros_like(noise)), Volume(noise.T, (2, 1, 1))]
     check_behaviour("operator", operator, registry, lambda each, case: _features(each, volumes[case]), len(volumes))
-    names = feature_names(operator, registry=registry)
-    require(len(set(names)) == len(names), "two features have the same name")
     mask = np.ones(noise.shape, bool)
     mask[2 :: depth + 3, 2 :: depth + 3, 2 :: depth + 3] = False
     for member in (each for each in operator.members if isinstance(each, VolumeOperator)):

@@ -7,7 +7,7 @@ import numpy as np
 from texframe.core.registry import Registry
 from texframe.features.pooling import assigned_parts
 from texframe.features.tiles import Tile
-from texframe.testing.common import check_behaviour, require, subject
+from texframe.testing.common import check_behaviour, component_under_test, require
 
 
 def check_splitter(splitter: Any, *, registry: Registry | None = None) -> None:
@@ -23,7 +23,7 @@ def check_splitter(splitter: Any, *, registry: Registry | None = None) -> None:
     def assign(each: Any, case: int) -> np.ndarray:
         return assigned_parts(each, Tile.whole(shapes[case]), shapes[case])
 
-    with subject("splitter", splitter, registry) as (component, registry):
+    with component_under_test("splitter", splitter, registry) as (component, registry):
         check_behaviour("splitter", component, registry, assign, len(shapes))
         whole, tile = assign(component, 0), Tile(40, 90, 17, 131)
         require(len(np.unique(whole)) == component.n_parts, "some of its n_parts parts get no pixels")

@@ -72,7 +72,8 @@ def _objective(binned: np.ndarray, y: np.ndarray) -> Objective:
         starts[rows, 1:] = np.take_along_axis(counts, fullest_first, axis=1).cumsum(axis=1)
 
     blocks, redundancy = range(0, features, BLOCK), np.empty((features, features), np.float32)
-    deque(map(prepare, blocks), 0)
+    for first in blocks:
+        prepare(first)
     deque(
         parallel_map(lambda first: _kernel.fill_block(redundancy, ranked, order, starts, entropy, first), blocks[::-1]),
         0,

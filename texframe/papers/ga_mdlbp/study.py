@@ -42,6 +42,8 @@ OUTEX_CLASSES = {
 
 
 class Line(NamedTuple):
+    """A row of their table, with our results."""
+
     row: Row
     published: float | None
     theirs: Result  # under the paper's settings

@@ -18,10 +18,7 @@ def sections(curves: Curves) -> list[Section]:
     design, caption = curves.design, f"Means of {curves.design.repeats} draws, with one standard error shaded."
     plots: list[Section] = []
     for splitter, operator in product(design.splitters, design.operators):
-        name, figure = (
-            re.sub(r"\W+", "-", f"{operator} {splitter}"),
-            _splitting_curves(curves, operator, splitter),
-        )
+        name, figure = re.sub(r"\W+", "-", f"{operator} {splitter}"), _splitting_curves(curves, operator, splitter)
         plots.append(Plot(name, f"{operator} with {splitter} splitting", figure, caption))
     best = ranked(curves.results[max(curves.results)].values())[0]
     return [
