@@ -70,6 +70,7 @@ def commands():
                 peer.seconds,
                 0.5 if "predict" in work else None,
             )
+        yield from _outputs(folder)
     if not DATA:
         return
     tc10, kth = DATA / "Outex_TC_00010", DATA / "KTH-TIPS"
@@ -94,6 +95,18 @@ def commands():
         60,
         "s",
     )
+
+
+def _outputs(folder):
+    """What the options of a command add to it."""
+    data, model, scene = save_classes(folder / "more", 128, 200), folder / "more.tfm", folder / "scene.png"
+    Image.fromarray(textures(1, 1500)[0]).save(scene)
+    run, segment = [*TEXFRAME, "run", data, "--duplicates", "exact"], [*TEXFRAME, "segment", model, scene]
+    plain, saving, predicting = best(run, [*run, "--save", model], [*run, "--predictions", folder / "p.csv"], rounds=2)
+    yield costs("texframe run --save, 400 images", saving.seconds, "run alone", plain.seconds, 2)
+    yield costs("texframe run --predictions, 400 images", predicting.seconds, "run alone", plain.seconds, 3)
+    usual, small = best(*([*segment, "-o", folder / "map.png", "--window", side] for side in (128, 32)), rounds=2)
+    yield costs("texframe segment 1,500×1,500, --window 32", small.seconds, "--window 128", usual.seconds, 3)
 
 
 def paper():
