@@ -195,10 +195,10 @@ def test_time_series_and_huge_scans_are_refused_from_their_headers(tmp_path):
         counts(tmp_path / "b.nii.gz")
 
 
-def write_study(root, patient_of, suffix=""):
+def write_study(root, patient_of, suffix="", side=24):
     """Twelve series in two classes."""
     for number in range(12):
-        field = gaussian_filter(np.random.default_rng(number).standard_normal((4, 24, 24)), 1 + number % 2)
+        field = gaussian_filter(np.random.default_rng(number).standard_normal((4, side, side)), 1 + number % 2)
         folder, ids = root / ("fine", "coarse")[number % 2] / f"scan{number}", {"series": f"1.2.{number + 1}"}
         write_series(folder, (field * 3000).astype(np.int16), suffix=suffix, patient=patient_of(number), **ids)
     return root
@@ -293,6 +293,15 @@ def test_an_estimator_groups_bare_paths_by_patient(kind, file, fitted_groups, tm
     paths = [kind(tmp_path / label / f"scan{number}" / file) for number, label in enumerate(labels)]
     assert fitted_groups(paths, labels) == [number // 2 for number in range(12)]
     assert fitted_groups(paths, labels, groups=range(12)) == list(range(12))
+
+
+@pytest.mark.filterwarnings("ignore:too few good images")
+def test_a_dataset_or_a_detector_groups_bare_paths_by_patient(tmp_path):
+    write_study(tmp_path, lambda number: f"MRN-{number // 2}", ".dcm", side=48)
+    labels = ["fine", "coarse"] * 6
+    slices = [min((tmp_path / label / f"scan{number}").iterdir()) for number, label in enumerate(labels)]
+    assert texframe.evaluate(texframe.Dataset(slices, labels), texframe.Recipe("lbp")).to_dict()["n_groups"] == 6
+    assert texframe.DefectDetector("lbp").fit(slices).model_.independent == 6
 
 
 def test_patient_ids_that_were_declined_stay_unread(tmp_path):

@@ -12,6 +12,7 @@ from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups
 from texframe.data.names import counted, some
 from texframe.data.painted import cut_windows
+from texframe.data.patients import with_default_groups
 from texframe.data.sources import Region, as_masks
 from texframe.data.volumes.regions import one_sample_a_region
 from texframe.features.copies import MIN_SIDE
@@ -75,7 +76,7 @@ def describe_dataset(
     """Decode and describe every image once. Nothing is learned here."""
     if duplicates not in ("near", "exact"):
         raise unknown("kind of duplicates", duplicates, ("near", "exact"))
-    dataset = one_sample_a_region(dataset)
+    dataset = one_sample_a_region(with_default_groups(dataset))
     if dataset.regions is not None:
         return _describe_painted(dataset, pipelines, duplicates, skip_bad=skip_bad)
     dataset.encoded_labels()  # bad labels fail before the work

@@ -24,7 +24,6 @@ from texframe.core.registry import AT_RUN_TIME, Registry
 from texframe.core.specs import component_name, split_joined
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates
-from texframe.data.patients import with_default_groups
 from texframe.data.sources import Images, Masks, MasksOrFalse, as_masks, as_sources, masks_to_use
 from texframe.features.extraction import extract_layout, layout_for, names_for
 from texframe.features.learning import fit_operator, learns
@@ -249,7 +248,7 @@ class TextureClassifier(ClassifierMixin, TextureEstimator):
         y = column_or_1d(y, warn=True)
         if y.dtype.kind == "f" and (y % 1 != 0).any():
             raise InputError("the labels are fractions, but classes are needed: whole numbers or text")
-        dataset = with_default_groups(Dataset(X, y.tolist(), groups, masks))
+        dataset = Dataset(X, y.tolist(), groups, masks)
         with using_threads(self.n_jobs):
             (pipeline,) = resolve_all([self._recipe()], dataset.images, self.registry)
             pipeline.check_size(np.bincount(dataset.encoded_labels()[1]), has_masks=masks is not None)

@@ -12,6 +12,7 @@ from texframe.core.recipe_names import PLAIN
 from texframe.core.registry import Registry
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates
+from texframe.data.patients import with_default_groups
 from texframe.data.sources import Images, Masks, MasksOrFalse, as_sources
 from texframe.models.defects.learning import defect_layout, defect_operator, learn_defects
 from texframe.models.defects.model import FALSE_ALARMS, DefectModel, Inspection, check_settings
@@ -79,7 +80,7 @@ class DefectDetector(OutlierMixin, TextureEstimator):
         """Learn from images that are all good; ``y`` is ignored. It warns if they are too few for ``false_alarms``."""
         check_settings(self.false_alarms, self.min_area)
         images, seed = as_sources(X), seed_from(self.random_state)
-        dataset = Dataset(images, [""] * len(images), groups, masks, name="X")
+        dataset = with_default_groups(Dataset(images, [""] * len(images), groups, masks, name="X"))
         with using_threads(self.n_jobs):
             layout = defect_layout(images, self.operator, self.colour, self.registry)
             good = choose_sides(dataset, {""}, self.duplicates).good
