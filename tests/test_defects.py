@@ -52,11 +52,11 @@ class Moments(texframe.Descriptor):
 
 @pytest.fixture(scope="module")
 def detector():
-    return DefectDetector(OPERATOR).fit(surfaces(40))
+    return DefectDetector(OPERATOR, false_alarms=0.025).fit(surfaces(40))
 
 
 def cell_vectors(image, operator, mask=None):
-    cells = Cells(image, mask, Layout(texframe.get_registry().create("operator", operator)), View(160, 160))
+    cells = Cells.load(image, mask, Layout(texframe.get_registry().create("operator", operator)), View(160, 160))
     vectors = np.full((*cells.grid.shape, cells.layout.n_features), np.nan)
     for patch in cells.map_patches(lambda patch: patch):
         vectors[patch.cells.area][patch.present] = patch.vectors
@@ -103,7 +103,7 @@ def test_the_banks_distance_is_that_of_scikit_learns_parts(monkeypatch):
     rng = np.random.default_rng(0)
     mix = np.r_[rng.normal(size=(3, 10)), 0.05 * np.eye(10)]
     good, new = (rng.normal(size=(count, 13)).dot(mix).astype(np.float32) for count in (500, 20))
-    fitted = bank.Bank.fit(good, Layout(texframe.get_registry().create("operator", "lbp")), 0)
+    fitted = bank.Bank.fit(good, [], Layout(texframe.get_registry().create("operator", "lbp")), 0)
     scale, pca = np.sqrt(good.var(axis=0).sum()), PCA(3).fit(good)
     damping = 1 / np.sqrt(1 + pca.explained_variance_ / good.var(axis=0).mean() / bank.DAMPED_FROM)
     along = NearestNeighbors(n_neighbors=1).fit(pca.transform(good) * damping).kneighbors(pca.transform(new) * damping)
@@ -174,6 +174,7 @@ def test_the_model_depends_neither_on_threads_nor_on_what_is_kept(detector, monk
     other = DefectDetector(OPERATOR, n_jobs=3).fit(surfaces(40)).model_
     assert np.array_equal(other.held_out, detector.model_.held_out)
     assert np.array_equal(other.bank.examples, detector.model_.bank.examples)
+    assert np.array_equal(other.bank.flaw_axes, detector.model_.bank.flaw_axes)
 
 
 def test_a_model_is_of_bounded_size(monkeypatch):

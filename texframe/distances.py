@@ -8,6 +8,7 @@ from texframe.runtime.kernels import load_kernel
 from texframe.runtime.threads import parallel_map
 
 BLOCK = 64  # vectors that stay in cache while all the others pass
+CHUNK = 1024
 
 if TYPE_CHECKING:
     from texframe.models import _distances as _kernel
@@ -22,6 +23,24 @@ def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     distances += np.einsum("ij,ij->i", first, first)[:, None]
     distances += np.einsum("ij,ij->i", second, second)
     return np.maximum(distances, 0, out=distances)
+
+
+class NearestExample:
+    """Finds each vector's least squared distance to an example, in that example's unit.
+
+    Two more columns carry the squared lengths, so one matrix product gives all the distances.
+    """
+
+    def __init__(self, examples: np.ndarray, units: np.ndarray | float = 1.0) -> None:
+        squares = np.einsum("ij,ij->i", examples, examples)
+        self.terms = np.vstack([-2 * examples.T, squares, np.ones_like(squares)])
+        self.terms /= units
+
+    def distances(self, vectors: np.ndarray) -> np.ndarray:
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+        rows = np.column_stack([vectors, np.ones_like(squares), squares])
+        least = [(rows[start : start + CHUNK] @ self.terms).min(axis=1) for start in range(0, len(rows), CHUNK)]
+        return np.maximum(np.concatenate(least), 0)
 
 
 def chi_square_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

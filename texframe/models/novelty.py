@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from texframe.core.errors import InputError
-from texframe.distances import squared_distances
+from texframe.distances import NearestExample, squared_distances
 from texframe.models.example_search import ExampleSearch
 from texframe.models.fitting import TrainingRows
 
-CHUNK = 1024
 FOLDS = 20
 NEIGHBOURS = 4
 
@@ -41,8 +40,8 @@ class Novelty:
         return cls(examples, _units(np.hstack(nearest)), np.sort(np.concatenate([[], *known])))
 
     @cached_property
-    def _doubles(self) -> np.ndarray:
-        return self.examples.astype(np.float64)
+    def _nearest(self) -> NearestExample:
+        return NearestExample(self.examples.astype(np.float64), self.units)
 
     @cached_property
     def search(self) -> ExampleSearch:
@@ -58,7 +57,7 @@ class Novelty:
         return {"examples": self.examples, "units": self.units, "known": self.known}
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
-        return nearest_distances(vectors, self._doubles, self.units)
+        return self._nearest.distances(vectors)
 
     def threshold(self, rate: float) -> float:
         """The score that this share of the known classes' images exceeds."""
@@ -67,12 +66,6 @@ class Novelty:
         if not len(self.known):
             raise InputError("this model cannot reject: it had fewer than three independent training images")
         return exceeded_by(self.known, rate)
-
-
-def nearest_distances(vectors: np.ndarray, examples: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
-    """Each vector's least squared distance to an example, in that example's unit if there are any."""
-    chunks = (squared_distances(vectors[start : start + CHUNK], examples) for start in range(0, len(vectors), CHUNK))
-    return np.concatenate([(chunk if units is None else chunk / units).min(axis=1) for chunk in chunks])
 
 
 def exceeded_by(held_out: np.ndarray, rate: float) -> float:

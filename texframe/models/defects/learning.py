@@ -1,6 +1,7 @@
 """Learns a bank of cells from good images, and a threshold from holding them out in turn."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from texframe.features.layout import Layout, check_colour
 from texframe.features.learning import fit_operator
 from texframe.models.defects.bank import Bank
 from texframe.models.defects.cells import Cells, Grid, Patch, View
+from texframe.models.defects.flawed_cells import FlawedCell, flawed_cells
 from texframe.models.defects.maps import DefectMap
 from texframe.models.defects.model import DefectModel, images_for_rate
 from texframe.models.defects.sides import GoodImages
@@ -28,6 +30,7 @@ from texframe.runtime.threads import parallel_map, settings_for_fitting
 BANK_CELLS, BANK_VALUES = 8000, 2**25
 MAX_FEATURES = 2**14
 FOLDS, RUNS = 5, 20
+FLAWED_IMAGES = 18  # which gives eight flaws of each kind
 LEAST_HELD_OUT, HELD_OUT_ALARMS = 300, 15  # images to hold out: so many, and enough for so many false alarms
 KEPT_BYTES = 700_000_000  # of held-out images' vectors; those beyond it are computed again
 
@@ -79,14 +82,15 @@ def learn_defects(
         is_held_out[list(reader.errors)] = False
         if errors and not (skip_bad and len(np.unique(folds[owners])) > 1):
             raise BadImages(errors, count)
-        maps = []
+        flawed, maps = reader.draw_flaws([at for at in order.argsort().tolist() if at not in reader.errors]), []
         with stage("Setting the threshold", int(is_held_out.sum())) as advance:
             for fold in np.unique(folds[is_held_out]):
-                others = Bank.fit(examples[folds[owners] != fold], layout, seed)
+                elsewhere = [cell for at, cell in flawed if folds[at] != fold]
+                others = Bank.fit(examples[folds[owners] != fold], elsewhere, layout, seed)
                 for scores in reader.held_out_scores(np.flatnonzero(is_held_out & (folds == fold)), others):
                     maps.append(scores)
                     advance(1)
-        bank = Bank.fit(examples, layout, seed)
+        bank = Bank.fit(examples, [cell for _, cell in flawed], layout, seed)
     peaks, medians = np.array(maps).T
     unit = float(np.median(medians))
     model = DefectModel(
@@ -137,6 +141,24 @@ class _Reader:
                 advance(1)
         return np.concatenate(drawn), np.repeat(wanted, list(map(len, drawn)))
 
+    def draw_flaws(self, usable: list[int]) -> list[tuple[int, FlawedCell]]:
+        """Flaws on the first few of these images, each with its image. Too few images are used again."""
+
+        def draw(turn: int) -> list[tuple[int, FlawedCell]]:
+            at = usable[turn % len(usable)]
+            rng = np.random.default_rng([self.seed, at, 1 + turn])
+            with suppress(ImageError):  # the view may hold too little of a mask
+                cells = flawed_cells(self.images[at], self.masks[at], self.layout, self.view, turn, rng)
+                return [(at, cell) for cell in cells]
+            return []
+
+        flawed = []
+        with stage("Drawing flaws", FLAWED_IMAGES) as advance:
+            for cells in parallel_map(draw, range(FLAWED_IMAGES)):
+                flawed += cells
+                advance(1)
+        return flawed
+
     def held_out_scores(self, images: np.ndarray, bank: Bank) -> Iterator[tuple[float, float]]:
         """Each image's score and its median cell's."""
 
@@ -150,7 +172,7 @@ class _Reader:
         return parallel_map(scores, images.tolist())
 
     def _cells(self, at: int) -> Cells:
-        return Cells(self.images[at], self.masks[at], self.layout, self.view)
+        return Cells.load(self.images[at], self.masks[at], self.layout, self.view)
 
     def _draw(self, at: int, share: int, is_held_out: bool) -> np.ndarray:
         """Every cell gets a random key, and the lowest keys win, so the patches can be forgotten as they come."""

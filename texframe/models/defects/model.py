@@ -102,7 +102,7 @@ class DefectModel:
         def inspect(at: int) -> Inspection:
             path = name_of(sources[at], at)
             try:
-                cells = Cells(sources[at], listed[at], self.layout, self.view)
+                cells = Cells.load(sources[at], listed[at], self.layout, self.view)
                 found = DefectMap.of_cells(cells, self.bank).in_units_of(self.unit)
             except ImageError as error:
                 return Inspection(path, error=str(error))

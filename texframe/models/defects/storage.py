@@ -41,7 +41,7 @@ def write_defect_model(model: DefectModel, path: FilePath, registry: Registry) -
         "view": model.view,
         **{name: kind(getattr(model, name)) for name, kind in SETTINGS.items()},
     }
-    members = learned_members(layout.operator) | in_folder("bank", vars(model.bank)) | {"held_out.npy": model.held_out}
+    members = learned_members(layout.operator) | in_folder("bank", model.bank.arrays) | {"held_out.npy": model.held_out}
     write_archive(path, FORMAT, VERSION, manifest, members)
 
 
@@ -60,4 +60,5 @@ def read_defect_model(archive: Archive, registry: Registry) -> DefectModel:
     features, axes = layout.n_features, bank.damping.size
     shapes = [array.shape for array in (bank.offset, bank.factor, bank.axes, bank.damping, bank.examples[0])]
     require(shapes == [(features,), (features,), (features, axes), (axes,), (axes,)], "bank")
+    require(bank.flaw_axes.ndim == 2 and len(bank.flaw_axes) == features, "bank")
     return DefectModel(layout, view, bank, held_out=held_out, **{name: manifest[name] for name in SETTINGS})
