@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from texframe.core.errors import InputError
+from texframe.core.wording import counted, option, plural, some
 from texframe.data.dataset import Dataset, check_letter_case
 from texframe.data.layouts.columns import ColumnChoice
 from texframe.data.layouts.folders import leave_out, read_folder
@@ -17,7 +18,7 @@ from texframe.data.layouts.locating import Locator, beside
 from texframe.data.layouts.outex import is_suite, read_suite
 from texframe.data.layouts.root_lists import RootLists, with_found_masks
 from texframe.data.layouts.tables import read_tables
-from texframe.data.names import LIST_FOLDERS, counted, is_wrapper, option, plural, some
+from texframe.data.names import LIST_FOLDERS, is_wrapper
 from texframe.data.patients import grouped_by_patient
 from texframe.data.reading import image_suffixes, listed_suffixes
 from texframe.data.series import is_scan_by_content, is_series

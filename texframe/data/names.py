@@ -1,4 +1,4 @@
-"""What the names of folders, files and columns say about their content, and how messages give names."""
+"""What the names of folders, files and columns say about their content."""
 
 import re
 import unicodedata
@@ -76,22 +76,3 @@ def clean_label(label: str) -> str:
 def without_point(cell: str) -> str:
     """An id as it was meant: pandas writes 12 as 12.0 in a column that has gaps."""
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
-
-
-def option(name: str, value: object) -> str:
-    """An option as error messages write it, with quotes around a value that has spaces."""
-    return f'`{name}="{value}"`' if " " in str(value) else f"`{name}={value}`"
-
-
-def plural(noun: str, count: int) -> str:
-    return noun if count == 1 else f"{noun}es" if noun.endswith("s") else f"{noun}s"
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 image" or "1,344 images"."""
-    return f"{count:,} {plural(noun, count)}"
-
-
-def some(names: list[str], most: int = 3) -> str:
-    """The first few names, for a message."""
-    return ", ".join(names[:most]) + (", …" if len(names) > most else "")

@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import replace
 from threading import Lock
 
+from texframe.core.wording import counted
 from texframe.data.dataset import Dataset
 from texframe.data.groups import linked_groups
-from texframe.data.names import counted
 from texframe.data.reader_contract import ScanHeader
 from texframe.data.series import header_of, may_be_scan, scan_files
 from texframe.data.sources import is_path

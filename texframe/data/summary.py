@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from texframe.data.names import counted, is_blank, natural_key, some
+from texframe.core.wording import counted, some
+from texframe.data.names import is_blank, natural_key
 from texframe.data.sources import as_masks
 
 if TYPE_CHECKING:

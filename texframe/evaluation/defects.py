@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texframe.core.errors import BadImages
+from texframe.core.wording import counted
 from texframe.data.masks import load_truth
-from texframe.data.names import counted, natural_key
+from texframe.data.names import natural_key
 from texframe.data.sources import Mask, as_masks
 from texframe.evaluation.metrics import Roc
 from texframe.models.defects.maps import DefectMap

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe.data.names import counted
+from texframe.core.wording import counted
 from texframe.evaluation.draws import Draw
 from texframe.models.described import DescribedDataset
 

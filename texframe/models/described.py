@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from texframe.core.errors import InputError, unknown
+from texframe.core.wording import counted, some
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups
-from texframe.data.names import counted, some
 from texframe.data.painted import cut_windows
 from texframe.data.patients import with_default_groups
 from texframe.data.sources import Region, as_masks

@@ -1,6 +1,6 @@
 """A defect model's results as tables, for the terminal and the page."""
 
-from texframe.data.names import counted
+from texframe.core.wording import counted
 from texframe.evaluation.defects import DefectResult
 from texframe.reports.text import TextTable
 

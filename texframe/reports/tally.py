@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from texframe.data.names import counted, some
+from texframe.core.wording import counted, some
 
 
 class Tally:

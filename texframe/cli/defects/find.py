@@ -19,7 +19,7 @@ from texframe.cli.models import open_defect_model
 from texframe.cli.outputs import check_outputs, protect_inputs, stems_in
 from texframe.cli.terminal import note, tell, with_flags, working
 from texframe.core.errors import InputError
-from texframe.data.names import counted
+from texframe.core.wording import counted
 from texframe.reports.text import printable
 
 SHOWN_BOXES = 3

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from texframe.core.errors import InputError
+from texframe.core.wording import option
 from texframe.data.layouts.listing import Folder, shared_depth
 from texframe.data.names import (
     EXTRA_FOLDERS,
@@ -16,7 +17,6 @@ from texframe.data.names import (
     WRAPPER_WORDS,
     clean_label,
     is_wrapper,
-    option,
     side_of,
     words_of,
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
+from texframe.core.wording import counted, some
 from texframe.data.dataset import Dataset, Origin
 from texframe.data.layouts.folder_roles import (
     AmbiguousLayout,
@@ -18,7 +19,7 @@ from texframe.data.layouts.folder_roles import (
 from texframe.data.layouts.found_masks import SortedFiles
 from texframe.data.layouts.listing import File, Folder, below_root, file_size, folders_of, shared_depth
 from texframe.data.layouts.patterns import match_pattern
-from texframe.data.names import GROUP_FOLDER, counted, some
+from texframe.data.names import GROUP_FOLDER
 
 FROM_PATTERN, FROM_FOLDERS = "the pattern", "the folder names"
 

@@ -5,10 +5,11 @@ from collections import Counter
 from pathlib import Path
 
 from texframe.core.errors import InputError
+from texframe.core.wording import option
 from texframe.data.groups import linked_groups
 from texframe.data.layouts.folder_roles import place_under_label, subfolder_groups
 from texframe.data.layouts.tables import Table
-from texframe.data.names import clean_label, option
+from texframe.data.names import clean_label
 
 Key = tuple[int, str]  # a group column's position, and a value of it in lower case
 

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 
 from texframe.core.errors import InputError
+from texframe.core.wording import counted
 from texframe.data.layouts.tables import Table
-from texframe.data.names import counted, without_point
+from texframe.data.names import without_point
 
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 MOST_NUMBERED_GRADES = 20  # more fractional values than this are measurements, however often they recur

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from texframe.core.errors import InputError
+from texframe.core.wording import option, plural, some
 from texframe.data.dataset import Dataset, Origin
 from texframe.data.layouts.columns import ColumnChoice, Columns
 from texframe.data.layouts.list_groups import groups_from_subfolders, groups_of_rows
@@ -13,7 +14,7 @@ from texframe.data.layouts.list_labels import check_classes
 from texframe.data.layouts.locating import Locator, beside
 from texframe.data.layouts.tables import Table
 from texframe.data.layouts.workbooks import UNCALCULATED
-from texframe.data.names import SPLIT_NAMES, clean_label, option, plural, side_of, some, without_point
+from texframe.data.names import SPLIT_NAMES, clean_label, side_of, without_point
 
 SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED}
 CONTROL_CHARACTER = re.compile("[\\0\\x1b]")

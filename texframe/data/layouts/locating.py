@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from texframe.core.errors import InputError
+from texframe.core.wording import some
 from texframe.data.layouts.found_masks import SortedFiles
 from texframe.data.layouts.listing import File, below_root
-from texframe.data.names import clean_label, side_of, some, stem_of, without_point
+from texframe.data.names import clean_label, side_of, stem_of, without_point
 from texframe.data.reading import listed_suffixes
 from texframe.data.series import is_series
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from texframe.core.errors import InputError
+from texframe.core.wording import some
 from texframe.data.dataset import Dataset
 from texframe.data.layouts.columns import ColumnChoice, is_own_output
 from texframe.data.layouts.folder_roles import AmbiguousLayout, sides_of
@@ -17,7 +18,7 @@ from texframe.data.layouts.listing import File, folders_of, shared_depth
 from texframe.data.layouts.lists import ImageList, form_a_split, missing_label_column, read_lists
 from texframe.data.layouts.locating import Locator
 from texframe.data.layouts.tables import read_tables
-from texframe.data.names import LIST_FOLDERS, PORTION_FOLDER, side_of, some
+from texframe.data.names import LIST_FOLDERS, PORTION_FOLDER, side_of
 from texframe.runtime.files import FOLDER_LIST
 
 

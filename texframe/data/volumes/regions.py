@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from texframe.core.errors import BadImages, ImageError, InputError
+from texframe.core.wording import counted
 from texframe.data.dataset import Dataset
-from texframe.data.names import counted, is_blank
+from texframe.data.names import is_blank
 from texframe.data.sources import Region, Source, as_masks, is_path
 from texframe.data.volumes.masks import load_label_volume
 from texframe.data.volumes.opening import open_volume

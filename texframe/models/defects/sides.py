@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from texframe.core.errors import BadImages, ImageError, InputError, unknown
+from texframe.core.wording import counted, option, some
 from texframe.data.dataset import Dataset
 from texframe.data.groups import Duplicates, linked_groups
 from texframe.data.masks import load_truth
-from texframe.data.names import GOOD_LABELS, counted, natural_key, option, some
+from texframe.data.names import GOOD_LABELS, natural_key
 from texframe.data.sources import as_masks
 from texframe.features.stream import describe_all
 from texframe.features.tables import FeatureTables
