@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from texframe import __version__
-from texframe.cli import cache, defects, evaluate, extract, plugins, predict, reproduce, segment
+from texframe.cli import cache, defects, evaluate, extract, new_plugin, plugins, predict, reproduce, segment
 from texframe.cli.terminal import note
 from texframe.core.errors import BadImages, InputError
 
@@ -28,7 +28,7 @@ for command in (
     predict.predict,
     segment.segment,
     plugins.plugins,
-    plugins.new_plugin,
+    new_plugin.new_plugin,
     cache.cache,
 ):
     app.command()(command)

@@ -1,13 +1,11 @@
-"""``texframe plugins`` and ``texframe new-plugin``."""
+"""``texframe plugins``."""
 
 import inspect
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from texframe.cli import options as o
-from texframe.cli.scaffold import TEMPLATES
 from texframe.cli.terminal import note, print_json, show
 from texframe.core.discovery import get_registry
 from texframe.core.errors import unknown
@@ -83,17 +81,3 @@ def _details(entry: Entry) -> dict[str, Any]:
         "summary": summary,
         "parameters": parameters,
     }
-
-
-def new_plugin(
-    name: Annotated[str, typer.Argument(help="The component's name, and the new folder's.", metavar="NAME")],
-    kind: Annotated[
-        str, typer.Option(help=", ".join(TEMPLATES) + ".", autocompletion=lambda: list(TEMPLATES))
-    ] = "operator",
-) -> None:
-    """Start a plugin: an installable package with one component and its test."""
-    from texframe.cli.scaffold.writer import write_plugin
-
-    folder = write_plugin(name, kind, Path())
-    steps = [f'pip install -e "./{folder}[test]"', f"pytest {folder}", TEMPLATES[kind].command(name)]
-    print(f"Wrote the folder {folder}. To try it:", *steps, sep="\n  ")
