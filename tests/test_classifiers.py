@@ -112,6 +112,7 @@ def test_memory_is_not_quadratic_in_the_rows(spec):
 def test_lda_is_the_textbooks(features):
     X, y, new = problem(features=features)
     X *= np.linspace(0.2, 3, features)
+    X[:, 3::5] = 0  # empty bins
     means = np.stack([X[y == label].mean(axis=0) for label in range(4)])
     residuals, fitted = X - means[y], create("lda").fit(X, y)
     shrinkage = fitted.best_params_["shrinkage"]

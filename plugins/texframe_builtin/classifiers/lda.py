@@ -75,32 +75,36 @@ class _Scatter:
         def residuals(positions: np.ndarray) -> np.ndarray:
             found = self.means[y[positions]]
             found -= X[positions]
-            return found
+            return found if self.used.all() else found.compress(self.used, axis=1)
 
         def product(positions: np.ndarray) -> np.ndarray:
             return (found := residuals(positions)).T @ found
 
         by_class = np.split(rows, np.bincount(y[rows]).cumsum()[:-1])
         self.means = np.stack([sum(X[each].sum(0, np.float64) for each in chunks(own)) / len(own) for own in by_class])
+        # Many bins are empty in every row. They get no weight, and would only make the equations larger.
+        self.used = X.any(axis=0)
         # Both products have the covariance's eigenvalues, so the smaller one will do.
-        self.n_rows, self.is_wide = len(rows), len(rows) < X.shape[1]
+        self.n_rows, self.is_wide = len(rows), len(rows) < self.used.sum()
         if self.is_wide:
             self.residuals = residuals(rows)
             self.product = self.residuals @ self.residuals.T
         else:
-            spread = parallel_map if X.shape[1] <= CHUNK_ROWS else map  # each chunk in flight has a product of its own
+            spread = parallel_map if self.used.sum() <= CHUNK_ROWS else map  # each chunk in flight has its product
             self.product = reduce(operator.iadd, spread(product, chunks(rows)))
 
     def rule(self, shrinkage: float) -> DecisionRule:
         centre = self.means.mean(axis=0)
-        weights = targets = (self.means - centre).T
+        weights = (self.means - centre).T
         variance = self.product.trace() / len(centre)
-        if shrinkage < 1 and variance > 1e-20 * np.square(targets).mean():
-            ridge = variance * shrinkage / (1 - shrinkage)
+        if shrinkage < 1 and variance > 1e-20 * np.square(weights).mean():
+            ridge, targets = variance * shrinkage / (1 - shrinkage), weights[self.used]
             solve = partial(solve_ridge, self.product, ridge)
             if self.is_wide:  # Woodbury's identity turns the one product's inverse into the other's
-                weights = (targets - self.residuals.T @ solve(self.residuals @ targets)) / ridge * self.n_rows
+                weights[self.used] = (
+                    (targets - self.residuals.T @ solve(self.residuals @ targets)) / ridge * self.n_rows
+                )
             else:
-                weights = solve(targets) * self.n_rows
+                weights[self.used] = solve(targets) * self.n_rows
         intercept = -((self.means + centre) / 2 * weights.T).sum(axis=1)
         return DecisionRule("classes", intercept, np.ascontiguousarray(weights.T))
