@@ -24,6 +24,7 @@ from texframe import DefectDetector, InputError
 from texframe.features.layout import Layout
 from texframe.models.defects import bank, learning
 from texframe.models.defects.cells import Cells, Grid, View
+from texframe.models.defects.evidence import Evidence, even_weights
 from texframe.models.defects.maps import DefectMap
 
 pytestmark = pytest.mark.filterwarnings("ignore:too few good images")
@@ -109,7 +110,7 @@ def test_the_banks_distance_is_that_of_scikit_learns_parts(monkeypatch):
     along = NearestNeighbors(n_neighbors=1).fit(pca.transform(good) * damping).kneighbors(pca.transform(new) * damping)
     rest = np.square(new - pca.inverse_transform(pca.transform(new))).sum(axis=1)
     expected = np.sqrt(along[0][:, 0] ** 2 + bank.REST_WEIGHT * rest) / scale
-    np.testing.assert_allclose(fitted.distances(new), expected, rtol=5e-3)
+    np.testing.assert_allclose(fitted.measure(new)[0], expected, rtol=5e-3)
 
 
 @pytest.mark.parametrize(
@@ -197,6 +198,26 @@ def test_memory_stays_flat_while_it_finds(detector):
         assert -held_after(range(5)) + held_after(range(5, 45)) < 50_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_summary_gives_the_score_of_its_map_under_any_weights():
+    rng = np.random.default_rng(0)
+    for shape in [(1, 2), (3, 3), (20, 30)] * 5:
+        areas, weights = rng.integers(0, 3, shape), rng.uniform(0.5, 2, 3).astype(np.float32)
+        areas[0, 0] = 1
+        evidence = Evidence(rng.random((3, *shape), np.float32), areas, Grid.over((100, 100), shape))
+        assert evidence.summary().score(weights) == evidence.weighed(weights).score()
+
+
+def test_each_kind_of_evidence_gets_as_many_false_alarms():
+    rng, grid = np.random.default_rng(0), Grid.over((80, 80), (8, 8))
+    spreads, units = np.array([[[0.2]], [[0.05]], [[0.8]]]), np.array([[[1]], [[30]], [[0.1]]])
+    found = [Evidence(rng.lognormal(0, spreads, (3, 8, 8)) * units, np.ones((8, 8)), grid) for _ in range(200)]
+    weights = even_weights([each.summary() for each in found])
+    peaks = np.array([[each.weighed(alone).score() for alone in np.diag(weights)] for each in found])
+    level = np.quantile(peaks[:, 0], 0.9)
+    assert (peaks > level).sum(axis=0).tolist() == [20, 20, 20]
+    assert np.median([each.weighed(weights).scores for each in found]) == pytest.approx(1, abs=0.05)
 
 
 def test_boxes_are_the_regions_over_the_threshold():
@@ -297,7 +318,8 @@ def test_a_saved_model_scores_alike_without_scikit_learn(operator, tmp_path):
     ("change", "message"),
     [
         ({"version": 9}, "newer"),
-        ({"unit": 0.0}, "damaged"),
+        ({"evidence": {"unfamiliar": 0.0, "broad": 1.0, "like a flaw": 1.0}}, "damaged"),
+        ({"evidence": {}}, "damaged"),
         ({"view": [1, 1]}, "damaged"),
         ({"min_area": "x"}, "damaged"),
         ({"false_alarms": 2.0}, "share between"),

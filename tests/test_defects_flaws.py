@@ -74,7 +74,7 @@ def test_faint_scratches_rank_higher_for_the_drawn_flaws():
     scratched = [image.copy() for image in good[60:]]
     for image in scratched:
         image[48, 35:60] //= 2
-    plain = replace(model, bank=replace(model.bank, flaw_axes=model.bank.flaw_axes[:, :0]))
+    plain = replace(model, weights=model.weights * [1, 1, 0])
     ours, without = (
         roc_auc_score([0] * 60 + [1] * 60, -each.score_samples(good[:60] + scratched)) for each in (model, plain)
     )

@@ -19,7 +19,7 @@ DAMPED_FROM = 3  # times the features' mean variance
 REST_WEIGHT = 0.6
 LEAST_DISTANCE = 1e-3  # squared, as a share of the total variance: below it, distances are rounding errors
 FLAW_RIDGE = 0.3  # times the features' mean variance
-FLAW_WEIGHT = 0.05  # typical distances, for each deviation of the good cells along a flaw's direction
+FLAW_WEIGHT = 0.1  # typical distances, for each deviation of the good cells along a flaw's direction
 TYPICAL_STEP = 16  # every so many examples are measured against the others
 
 
@@ -27,6 +27,7 @@ class JudgedPatch(NamedTuple):
     cells: Tile
     present: np.ndarray
     distances: np.ndarray  # of the cells that are present
+    likeness: np.ndarray  # to the drawn flaws
 
 
 @dataclass(eq=False)
@@ -35,7 +36,7 @@ class Bank:
     the space that those axes span. The second sees what no good cell has, and spares a search in all the features.
 
     Good cells vary most with light and position, which say little about defects, so the longest axes are damped.
-    And a harmless mark may be as rare as a crack, so a step towards one of the drawn flaws counts extra.
+    And a harmless mark may be as rare as a crack, so it also measures the step towards each drawn flaw.
     """
 
     offset: np.ndarray
@@ -69,14 +70,15 @@ class Bank:
         return replace(bank, flaw_axes=(FLAW_WEIGHT * bank._typical_distance(vectors) * directions).astype(np.float32))
 
     def judge(self, patch: Patch) -> JudgedPatch:
-        return JudgedPatch(patch.cells, patch.present, self.distances(patch.vectors))
+        return JudgedPatch(patch.cells, patch.present, *self.measure(patch.vectors))
 
-    def distances(self, vectors: np.ndarray) -> np.ndarray:
+    def measure(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's distance from the good cells, and its longest step towards a kind of flaw."""
         centred = (vectors - self.offset) * self.factor
         along = centred @ self.axes
         rest = np.einsum("ij,ij->i", centred, centred) - np.einsum("ij,ij->i", along, along)
         squared = self._nearest.distances(along * self.damping) + REST_WEIGHT * rest
-        return np.sqrt(np.maximum(squared, LEAST_DISTANCE)) + (centred @ self.flaw_axes).max(axis=1, initial=0)
+        return np.sqrt(np.maximum(squared, LEAST_DISTANCE)), (centred @ self.flaw_axes).max(axis=1, initial=0)
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -92,7 +94,7 @@ class Bank:
         if len(vectors) < 2:
             return 1.0
         others = replace(self, examples=np.delete(self.examples, probes, axis=0))
-        return float(np.median(others.distances(vectors[probes])))
+        return float(np.median(others.measure(vectors[probes])[0]))
 
 
 def _discriminants(shifts: np.ndarray, centred: np.ndarray, axes: np.ndarray, variances: np.ndarray) -> np.ndarray:

@@ -20,8 +20,8 @@ from texframe.features.layout import Layout, check_colour
 from texframe.features.learning import fit_operator
 from texframe.models.defects.bank import Bank
 from texframe.models.defects.cells import Cells, Grid, Patch, View
+from texframe.models.defects.evidence import Evidence, Summary, even_weights
 from texframe.models.defects.flawed_cells import FlawedCell, flawed_cells
-from texframe.models.defects.maps import DefectMap
 from texframe.models.defects.model import DefectModel, images_for_rate
 from texframe.models.defects.sides import GoodImages
 from texframe.runtime.progress import stage
@@ -82,23 +82,22 @@ def learn_defects(
         is_held_out[list(reader.errors)] = False
         if errors and not (skip_bad and len(np.unique(folds[owners])) > 1):
             raise BadImages(errors, count)
-        flawed, maps = reader.draw_flaws([at for at in order.argsort().tolist() if at not in reader.errors]), []
+        flawed, held_out = reader.draw_flaws([at for at in order.argsort().tolist() if at not in reader.errors]), []
         with stage("Setting the threshold", int(is_held_out.sum())) as advance:
             for fold in np.unique(folds[is_held_out]):
                 elsewhere = [cell for at, cell in flawed if folds[at] != fold]
                 others = Bank.fit(examples[folds[owners] != fold], elsewhere, layout, seed)
-                for scores in reader.held_out_scores(np.flatnonzero(is_held_out & (folds == fold)), others):
-                    maps.append(scores)
+                for summary in reader.summaries(np.flatnonzero(is_held_out & (folds == fold)), others):
+                    held_out.append(summary)
                     advance(1)
         bank = Bank.fit(examples, [cell for _, cell in flawed], layout, seed)
-    peaks, medians = np.array(maps).T
-    unit = float(np.median(medians))
+    weights = even_weights(held_out)
     model = DefectModel(
         layout,
         reader.view,
         bank,
-        unit,
-        np.sort(peaks / unit),
+        weights,
+        np.sort([each.score(weights) for each in held_out]),
         count - len(errors),
         len(np.unique(good.groups[is_held_out])),
         int(good.sizes.prod(axis=1).max()),
@@ -159,17 +158,13 @@ class _Reader:
                 advance(1)
         return flawed
 
-    def held_out_scores(self, images: np.ndarray, bank: Bank) -> Iterator[tuple[float, float]]:
-        """Each image's score and its median cell's."""
-
-        def scores(at: int) -> tuple[float, float]:
+    def summaries(self, images: np.ndarray, bank: Bank) -> Iterator[Summary]:
+        def summary(at: int) -> Summary:
             if kept := self.kept.pop(at, None):
-                found = DefectMap.of_patches(map(bank.judge, kept.patches), kept.grid, kept.areas)
-            else:
-                found = DefectMap.of_cells(self._cells(at), bank)
-            return found.score(), float(np.median(found.judged))
+                return Evidence.of_patches(map(bank.judge, kept.patches), kept.grid, kept.areas).summary()
+            return Evidence.of_cells(self._cells(at), bank).summary()
 
-        return parallel_map(scores, images.tolist())
+        return parallel_map(summary, images.tolist())
 
     def _cells(self, at: int) -> Cells:
         return Cells.load(self.images[at], self.masks[at], self.layout, self.view)
