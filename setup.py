@@ -32,7 +32,11 @@ else:
     # Fused multiply-adds would round differently from one build to the next.
     FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno", "-fno-wrapv"]
     CPP = ["-std=c++17", "-Wno-psabi"]
-    X86_BUILDS = {"avx2": ["-mavx2"], "avx512": [f"-mavx512{part}" for part in AVX512_PARTS]}
+    # Tuned for no processor in particular, GCC loads a vector again each time that it is used.
+    X86_BUILDS = {
+        "avx2": ["-mavx2", "-mtune=skylake"],
+        "avx512": [*(f"-mavx512{part}" for part in AVX512_PARTS), "-mtune=icelake-server", "-mprefer-vector-width=512"],
+    }
 
 # A cross-compiler names its target in _PYTHON_HOST_PLATFORM, which this reads.
 BUILDS = {"baseline": []} | (X86_BUILDS if sysconfig.get_platform().endswith(("x86_64", "amd64")) else {})

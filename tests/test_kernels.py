@@ -81,16 +81,38 @@ def test_every_slope_at_radius_one():
     np.testing.assert_array_equal(codes & 2 > 0, is_at_least_zero(far + centre - sides, sides - 2 * centre))
 
 
-@pytest.mark.parametrize("itemsize", [1, 2])
+@pytest.mark.parametrize("radius", range(1, 25))
+def test_signs_of_bytes_in_exact_arithmetic(radius):
+    image = np.hstack([steep(np.uint8), noise(60, 60), 100 + noise(60, 60, top=2)])
+    wholes, roots = exact_samples(image, radius, radius)
+    signs = is_at_least_zero(wholes - 2 * reference.crop(image, radius).astype(object), roots)
+    codes = create(f"lbp:radii={radius}:mapping=raw").codes(image)[0]
+    np.testing.assert_array_equal(codes, np.packbits(signs.astype(bool), axis=0, bitorder="little")[0])
+
+
+@pytest.mark.parametrize("radius", range(1, 23))
+def test_small_weights_give_the_true_floor_of_every_slope(radius):
+    ring = whole_rings.for_signs(radius, 1).weights[0]
+    k, q = ring["k"], ring["q"]
+    fine = (ring["side"] + ring["far"] + 2 * k * q << 16) + ring["rest"]
+    for slope in range(1, 255 * (4 * k + 2) + 1):
+        floor = math.isqrt(2 * (radius * slope) ** 2)
+        assert (slope * fine // (q << 16), -slope * fine // (q << 16)) == (floor, -floor - 1)
+    assert (
+        255 * max(ring["scale"], 4 * k + 2, *(abs(ring["side"]) + abs(ring[name]) for name in ("near", "far"))) < 2**15
+    )
+
+
 @pytest.mark.parametrize("radius", range(1, 33))
-@pytest.mark.parametrize("by_size", [False, True])
+@pytest.mark.parametrize(("itemsize", "by_size"), [(1, True), (2, True), (2, False)])
 def test_whole_weights_keep_their_promise(radius, itemsize, by_size):
-    ring = whole_rings.against_centre(radius, itemsize, by_size).weights[0]
+    ring = (whole_rings.for_sizes if by_size else whole_rings.for_signs)(radius, itemsize).weights[0]
     k, q = ring["k"], ring["q"]
     p, steepest = ring["side"] + ring["far"] + 2 * k * q, (256**itemsize - 1) * (4 * k + 2) * (1 + by_size)
     error = Fraction(1, steepest)
     assert ring["near"] + 2 * ring["side"] + ring["far"] == ring["scale"] == 2 * q > 2 * steepest
     assert (p - error) ** 2 < 2 * (radius * q) ** 2 < (p + error) ** 2
+    assert (256**itemsize - 1) * ring["scale"] <= 2**53
     assert p * ring["inverse"] % q == 1
     assert q * ring["inverse"] < 2**63
 
@@ -149,6 +171,16 @@ def test_images_in_a_stack_do_not_run_into_each_other(spec, dtype):
             np.testing.assert_array_equal(together, alone)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float32, np.float64])
+@pytest.mark.parametrize("spec", ["mrlbp", "mdlbp", "mdlbp:radii=1,23", "mdlbp:radii=1,1.5"])
+def test_a_list_of_planes_is_coded_as_their_stack_is(spec, dtype):
+    operator, stack = create(spec), noise(6, 61, 70, dtype=dtype)
+    planes = [np.array(plane, order=order) for plane, order in zip(stack, "CFC" * 2, strict=True)]
+    np.testing.assert_array_equal(operator.stack_codes(planes), operator.stack_codes(stack))
+    opponent = operator.stack_codes(stack[:3], stack[3:])
+    np.testing.assert_array_equal(operator.stack_codes(planes[:3], planes[3:]), opponent)
+
+
 @pytest.mark.parametrize("points", [5, 6, 9, 11])
 def test_ternary_codes_of_every_width(points):
     image = noise(20, 45, top=9)
@@ -157,11 +189,11 @@ def test_ternary_codes_of_every_width(points):
 
 
 def test_a_kernel_refuses_an_array_without_room_for_its_last_vector():
-    frame, ring = {"width": 9, "step": 81, "start": 10, "count": 1}, whole_rings.against_centre(1, 1).weights[0]
+    frame, ring = {"width": 9, "step": 81, "start": 10, "count": 1}, whole_rings.for_sizes(1, 1).weights[0]
     roomy, tight = np.zeros(81 + kernel.SPARE, np.uint8), np.zeros(81, np.uint8)
-    kernel.whole_signs(frame, ring, roomy, roomy, roomy.copy())
+    kernel.whole_sizes(frame, ring, roomy, roomy, np.ones(1), roomy.copy())
     with pytest.raises(ValueError, match="too short"):
-        kernel.whole_signs(frame, ring, tight, tight, roomy)
+        kernel.whole_sizes(frame, ring, tight, tight, np.ones(1), roomy)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])

@@ -69,7 +69,7 @@ class CodeMap(DenseMap):
         return tiles
 
     def _cut_up(self) -> list[Tile]:
-        if not self.operator.tileable or math.prod(self.shape) <= self.operator.tile_pixels:
+        if len(self.samples) > 1 or not self.operator.tileable or math.prod(self.shape) <= self.operator.tile_pixels:
             return [self.whole]
         least = 8 * self.reach  # or the overlap between tiles would outweigh them
         widest = max(least, TILE_WIDTH, self.operator.tile_pixels // (TILE_REACHES * max(self.reach, 1)))
@@ -96,7 +96,7 @@ class CodeMap(DenseMap):
         if means is not None:
             arguments["means"] = means
         with blame(self.operator):
-            maps = self._checked(self.operator.codes(image, **arguments), image)
+            maps = self._checked(self.operator.codes(image, **arguments), image.shape)
         return [codes[crop] for codes in maps]
 
     def counted(self, tile: Tile) -> np.ndarray | None:
@@ -136,22 +136,22 @@ class CodeMap(DenseMap):
             return [pixels, *map(_plain, self.operator.sums(image, counted, **arguments))]
 
     def _stack_codes(self, counted: np.ndarray | None) -> list[np.ndarray]:
-        stack, *centre = (
-            blanked(_stacked([sample.planes[at] for sample in self.samples]), self.mask)
-            for at in range(len(self.samples[0].planes))
-        )
+        stacks: list[Any] = list(map(list, zip(*(sample.planes for sample in self.samples), strict=True)))
+        if self.mask is not None or not self.operator.takes_lists:
+            stacks = [blanked(_stacked(planes), self.mask) for planes in stacks]
         arguments = {} if counted is None else {"counted": counted}
         with blame(self.operator):
-            return self._checked(self.operator.stack_codes(stack, *centre, **arguments), stack)
+            maps = self.operator.stack_codes(*stacks, **arguments)
+            return self._checked(maps, (len(self.samples), *self.samples[0].shape))
 
-    def _checked(self, returned: Sequence[np.ndarray], image: np.ndarray) -> list[np.ndarray]:
-        shape = (*image.shape[:-2], *code_shape(image.shape[-2:], self.margin))
+    def _checked(self, returned: Sequence[np.ndarray], image_shape: tuple[int, ...]) -> list[np.ndarray]:
+        shape = (*image_shape[:-2], *code_shape(image_shape[-2:], self.margin))
         maps, histograms = list(map(np.asarray, returned)), len(self.operator.bins)
         if len(maps) != histograms or any(codes.shape != shape or codes.dtype.kind not in "bui" for codes in maps):
             found = ", ".join(f"{codes.dtype} {codes.shape}" for codes in maps[:4])
             raise InputError(
                 f"{self.operator} must return a list of {histograms} integer code maps of shape {shape} for an image "
-                f"of shape {image.shape}, but returned {len(maps)}: {found}"
+                f"of shape {image_shape}, but returned {len(maps)}: {found}"
             )
         return maps
 

@@ -36,6 +36,8 @@ class PatternOperator(Operator):
         True lets `stack_codes` get several whole images at once, which spreads the cost of each call.
     takes_shared_mask : bool
         With ``takes_stacks``, True lets the images of a stack lie under one mask. `stack_codes` then gets ``counted``.
+    takes_lists : bool
+        With ``takes_stacks``, True lets a stack be a list of planes, which spares copying them into one array.
     tile_pixels : int
         The most pixels in a tile or a stack. The default suits working arrays of doubles and a 1 MB cache.
     """
@@ -43,7 +45,7 @@ class PatternOperator(Operator):
     margin: Any
     bins: Any
     needs_means: Any = False
-    tileable = takes_stacks = takes_shared_mask = False
+    tileable = takes_stacks = takes_shared_mask = takes_lists = False
     tile_pixels = 360_000
 
     @property
@@ -72,9 +74,7 @@ class PatternOperator(Operator):
         """
         raise NotImplementedError
 
-    def stack_codes(
-        self, stack: np.ndarray, centre: np.ndarray | None = None, counted: np.ndarray | None = None
-    ) -> Sequence[np.ndarray]:
+    def stack_codes(self, stack: Any, centre: Any = None, counted: np.ndarray | None = None) -> Sequence[np.ndarray]:
         """With ``takes_stacks``: code whole images along the first axis, each by its own means. By default `codes`.
 
         With ``takes_shared_mask``, ``counted`` is as for `sums`, and holds for every image.

@@ -281,6 +281,14 @@ template <class T> VECTOR_INLINE Vector<T> count_ones(Vector<T> a) {
     return a;
 }
 
+// a·factor, where no product overflows its lane.
+template <class T> VECTOR_INLINE Vector<T> times(Vector<T> a, T factor) {
+#if defined(X86)
+    if constexpr (sizeof(T) == 1) return same_bits<Vector<T>>(same_bits<Vector<uint16_t>>(a) * factor);  // two at once
+#endif
+    return a * factor;
+}
+
 // Lane i is bytes[2·i]. Reads VECTOR_BYTES bytes.
 VECTOR_INLINE Vector<int16_t> every_other(const uint8_t* bytes) {
 #if defined(LOW_BYTE_FIRST)
@@ -292,7 +300,17 @@ VECTOR_INLINE Vector<int16_t> every_other(const uint8_t* bytes) {
 #endif
 }
 
-// The way back: evens[0], odds[0], evens[1] and so on, each from 0 to 255.
+// Lane i is first·bytes[2·i] + second·bytes[2·i + 1], which must fit it. Reads up to VECTOR_BYTES + 1 bytes.
+VECTOR_INLINE Vector<int16_t> weighed_pairs(const uint8_t* bytes, int8_t first, int8_t second) {
+#if defined(X86) && VECTOR_BYTES > 16
+    const Register weights = X86(set1_epi16)(uint8_t(first) | uint8_t(second) << 8);
+    return same_bits<Vector<int16_t>>(X86(maddubs_epi16)(same_bits<Register>(Vector<uint8_t>::load(bytes)), weights));
+#else
+    return every_other(bytes) * first + every_other(bytes + 1) * second;
+#endif
+}
+
+// The way back from `every_other`: evens[0], odds[0], evens[1] and so on, each from 0 to 255.
 VECTOR_INLINE Vector<uint8_t> interleaved(Vector<int16_t> evens, Vector<int16_t> odds) {
 #if defined(LOW_BYTE_FIRST)
     return same_bits<Vector<uint8_t>>(evens | odds << 8);

@@ -1,7 +1,7 @@
 # distutils: language = c++
 """The kernels' vector type, which vectors.h defines and explains."""
 
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t
 
 cdef extern from "texframe/runtime/vectors.h" nogil:
     enum: VECTOR_BYTES
@@ -63,8 +63,10 @@ cdef extern from "texframe/runtime/vectors.h" nogil:
     Vector[T] absolute[T](Vector[T] a)
     Vector[double] rounded(Vector[double] a)
     Vector[T] count_ones[T](Vector[T] a)
+    Vector[T] times[T](Vector[T] a, T factor)
 
     Vector[int16_t] every_other(const uint8_t* bytes)
+    Vector[int16_t] weighed_pairs(const uint8_t* bytes, int8_t first, int8_t second)
     Vector[uint8_t] interleaved(Vector[int16_t] evens, Vector[int16_t] odds)
     Vector[double] every_fourth(...)
     Vector[int16_t] high_product(Vector[int16_t] a, Vector[int16_t] b)

@@ -106,7 +106,7 @@ cdef void append_digit(code_t* codes, bint first, const bits_t* bits, Digit digi
     for i in Vector[code_t].steps(n):
         code = Vector[code_t].load(labels + i)
         if not first:
-            code += Vector[code_t].load(codes + i) * bins
+            code += times(Vector[code_t].load(codes + i), bins)
         code.store(codes + i)
 
 
@@ -125,19 +125,28 @@ cdef void fold_digits(code_t* codes, Frame frame, const Digit* digits, int count
                 append_digit(codes + chunk.at, place == 0, <const uint32_t*>digit.bits + chunk.at, digit, chunk.n)
 
 
+cdef Digit digit_of(mapping) except *:
+    cdef Digit digit = Digit(NULL, mapping.points, mapping.kind, mapping.bins, NULL)
+    if mapping.ranks is not None:
+        digit.ranks = <uint32_t*>items_of(mapping.ranks, 1, 4)
+    return digit
+
+
+cdef int count_digits(digits) except -1:
+    if not 0 < len(digits) <= MAX_DIGITS:
+        raise ValueError(f"a code has 1 to {MAX_DIGITS} digits")
+    return len(digits)
+
+
 def joint_codes(Frame frame, codes, patterns):
     """Each pixel's labels as the digits of one code. Takes (bits, mapping) for each, the most significant first."""
     cdef Py_ssize_t itemsize = codes.itemsize
     cdef void* out = results_of(codes, frame, min(itemsize, 4))
     cdef Digit digits[MAX_DIGITS]
-    cdef int place, count = len(patterns)
-    if count > MAX_DIGITS:
-        raise ValueError(f"a code has at most {MAX_DIGITS} digits")
+    cdef int place, count = count_digits(patterns)
     for place, (bits, mapping) in enumerate(patterns):
-        digits[place] = Digit(NULL, mapping.points, mapping.kind, mapping.bins, NULL)
+        digits[place] = digit_of(mapping)
         digits[place].bits = results_of(bits, frame, pattern_size(digits[place].points))
-        if mapping.ranks is not None:
-            digits[place].ranks = <uint32_t*>items_of(mapping.ranks, 1, 4)
     with nogil:
         if itemsize == 1:
             fold_digits(<uint8_t*>out, frame, digits, count)

@@ -3,7 +3,7 @@
 
 cimport cython
 from libc.math cimport ceil, floor
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
@@ -35,10 +35,11 @@ ctypedef fused code_t:
 
 include "_frame.pxi"
 include "_pixels.pxi"
+include "_mappings.pxi"
 include "_sampling.pxi"
 include "_comparisons.pxi"
 include "_whole_sampling.pxi"
 include "_whole_centre.pxi"
 include "_whole_radial.pxi"
-include "_mappings.pxi"
+include "_sign_codes.pxi"
 include "_median.pxi"

@@ -4,7 +4,6 @@
 ctypedef Vector[int16_t] Shorts
 
 cdef enum:
-    CENTRE_CHUNK = 2048
     DIAGONAL_BITS = 0b10101010
     ROOT_2_LESS_1 = 27146  # over 2^16. Its product with any slope up to 510 has the true floor.
 
@@ -27,19 +26,48 @@ cdef inline Shorts unit_signs(const uint8_t* x, const uint8_t* c, Py_ssize_t wid
     return pattern
 
 
-cdef inline void unit_diagonals(
-    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n
+cdef inline Shorts weighed_square(
+    const uint8_t* x, Py_ssize_t width, int p, int8_t near, int8_t side, int8_t far
 ) noexcept nogil:
+    """The four pixels around diagonal p, for every other centre. `x` is the near one."""
+    cdef const uint8_t* outer = x + down_of(width, p)
+    if across_of(p) > 0:
+        return weighed_pairs(x, near, side) + weighed_pairs(outer, side, far)
+    return weighed_pairs(x - 1, side, near) + weighed_pairs(outer - 1, far, side)
+
+
+cdef inline Shorts wider_signs(const uint8_t* x, const uint8_t* c, Py_ssize_t width, WholeRing ring) noexcept nogil:
+    """The same on any circle: the floor of a scaled sample is a sum with small weights, plus a share of its slope."""
+    cdef Shorts level = weighed_pairs(c, ring.scale, 0), pattern = Shorts(DIAGONAL_BITS), slope, value
+    cdef const uint8_t* near
+    cdef int p
+    for p in range(1, 8, 2):
+        near = x + ring.k * (down_of(width, p) + across_of(p))
+        slope = weighed_square(near, width, p, -2 * ring.k - 2, 2 * ring.k + 1, -2 * ring.k)
+        value = weighed_square(near, width, p, ring.near, ring.side, ring.far) + high_product(slope, Shorts(ring.rest))
+        pattern = add_where(value < level, pattern, Shorts(-(1 << p)))
+    return pattern
+
+
+cdef inline void byte_signs(
+    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring
+) noexcept nogil:
+    """Set the bits of the diagonals that reach the centre."""
     cdef Py_ssize_t i
-    for i in Vector[uint8_t].steps(n):
-        interleaved(unit_signs(x + i, c + i, width), unit_signs(x + i + 1, c + i + 1, width)).store(bits + i)
+    if ring.radius == 1 and ring.rest:  # which a square has not
+        for i in Vector[uint8_t].steps(n):
+            interleaved(unit_signs(x + i, c + i, width), unit_signs(x + i + 1, c + i + 1, width)).store(bits + i)
+    else:
+        for i in Vector[uint8_t].steps(n):
+            interleaved(
+                wider_signs(x + i, c + i, width, ring), wider_signs(x + i + 1, c + i + 1, width, ring)
+            ).store(bits + i)
 
 
-cdef inline void byte_diagonals(
-    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring, bint by_size,
-    int32_t least,
+cdef inline void byte_sizes(
+    uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring, int32_t least
 ) noexcept nogil:
-    """Set the bits of the samples that reach the centre; or, by size, that are at least `least` from it.
+    """Set the bits of the diagonals that are at least `least` from the centre.
 
     The differences are under 2^25, so each of their top seven bits is the sign, and the pattern is gathered there.
     """
@@ -50,9 +78,7 @@ cdef inline void byte_diagonals(
         start = Vector[int32_t].load(c + i) * <int32_t>-ring.scale
         pattern = Vector[int32_t](<uint32_t>DIAGONAL_BITS << 24)
         for p in range(1, 8, 2):
-            difference = add_light_diagonal(start, x + i, width, ring, p)
-            if by_size:
-                difference = absolute(difference) - least
+            difference = absolute(add_light_diagonal(start, x + i, width, ring, p)) - least
             pattern = pattern ^ (difference & <int32_t>(<uint32_t>1 << (24 + p)))
         (pattern >> 24).store(bits + i)
 
@@ -100,18 +126,15 @@ cdef inline void add_axes(
         pattern.store(bits + i)
 
 
-cdef void sign_patterns(uint8_t* bits, const pixel_t* x, const pixel_t* c, Frame frame, WholeRing ring) noexcept nogil:
-    cdef Chunk chunk = BEFORE_FIRST
-    cdef Py_ssize_t at
-    while advance(&chunk, frame, CENTRE_CHUNK if pixel_t is uint8_t else WHOLE_CHUNK):
-        at = chunk.at
-        if pixel_t is uint16_t:
-            short_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, False, 0)
-        elif ring.radius == 1 and ring.near:  # which a square's corner has not
-            unit_diagonals(bits + at, x + at, c + at, frame.width, chunk.n)
-        else:
-            byte_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, False, 0)
-        add_axes[pixel_t](bits + at, x + at, c + at, frame.width, chunk.n, ring.radius, False, 0)
+cdef void chunk_signs(
+    uint8_t* bits, const pixel_t* x, const pixel_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring
+) noexcept nogil:
+    """Set bit p where sample p ≥ centre."""
+    if pixel_t is uint8_t:
+        byte_signs(bits, x, c, width, n, ring)
+    else:
+        short_diagonals(bits, x, c, width, n, ring, False, 0)
+    add_axes[pixel_t](bits, x, c, width, n, ring.radius, False, 0)
 
 
 cdef void size_patterns(
@@ -121,7 +144,7 @@ cdef void size_patterns(
     cdef double threshold
     cdef int64_t least = 0
     cdef Py_ssize_t at
-    while advance(&chunk, frame, CENTRE_CHUNK if pixel_t is uint8_t else WHOLE_CHUNK):
+    while advance(&chunk, frame, LABEL_CHUNK if pixel_t is uint8_t else WHOLE_CHUNK):
         at, threshold = chunk.at, max(thresholds[chunk.image], 0)
         if not threshold <= <pixel_t>-1:  # no difference is that large
             memset(bits + at, 0, chunk.n)
@@ -131,21 +154,8 @@ cdef void size_patterns(
         if pixel_t is uint16_t:
             short_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, True, least)
         else:
-            byte_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, True, least)
+            byte_sizes(bits + at, x + at, c + at, frame.width, chunk.n, ring, least)
         add_axes[pixel_t](bits + at, x + at, c + at, frame.width, chunk.n, ring.radius, True, <pixel_t>ceil(threshold))
-
-
-def whole_signs(Frame frame, WholeRing ring, image, centre, out):
-    """Set bit p where sample p ≥ centre."""
-    cdef Py_ssize_t itemsize = pixel_size(image)
-    cdef const void* x = pixels_of(image, frame, itemsize)
-    cdef const void* c = pixels_of(centre, frame, itemsize)
-    cdef uint8_t* bits = <uint8_t*>results_of(out, frame, 1)
-    with nogil:
-        if itemsize == 1:
-            sign_patterns[uint8_t](bits, <uint8_t*>x, <uint8_t*>c, frame, ring)
-        else:
-            sign_patterns[uint16_t](bits, <uint16_t*>x, <uint16_t*>c, frame, ring)
 
 
 def whole_sizes(Frame frame, WholeRing ring, image, centre, thresholds, out):

@@ -15,6 +15,7 @@ cdef struct WholeRing:
     int64_t side
     int64_t far
     int64_t scale  # their sum, which is 2q
+    int64_t rest  # over 2^16: the share of the slope that `for_signs` leaves out of its weights
     int64_t q  # where p / q stands for radius·√2
     int64_t inverse  # of p, modulo q
     double excess  # p − q·radius·√2

@@ -9,6 +9,7 @@ import numpy as np
 
 from texframe import Between, ImageError, InputError, PatternOperator
 from texframe_builtin.operators.canvas import Canvas
+from texframe_builtin.operators.compiled import Stack
 from texframe_builtin.operators.rings import Ring, circle, margin_of
 
 Points = Annotated[int, Between(2, 32)]
@@ -68,21 +69,21 @@ class RingOperator(PatternOperator):
         return self._codes(self.canvas(image, centre), means)
 
     def stack_codes(
-        self, stack: np.ndarray, centre: np.ndarray | None = None, counted: np.ndarray | None = None
+        self, stack: Stack, centre: Stack | None = None, counted: np.ndarray | None = None
     ) -> list[np.ndarray]:
         self._validate_once()
-        if stack.itemsize >= 4 and stack.dtype != np.float64 and len(stack) > 1:
-            # How these types are widened depends on their values, which must be each image's own.
-            canvases = map(self.canvas, stack, [None] * len(stack) if centre is None else centre)
-            return list(map(np.stack, zip(*(self._codes(each, None, counted) for each in canvases), strict=True)))
-        return self._codes(Canvas(stack, self.margin, centre), None, counted)
+        together = _coded_together(stack)
+        groups = [slice(first, first + together) for first in range(0, len(stack), together)]
+        canvases = (Canvas(stack[group], self.margin, None if centre is None else centre[group]) for group in groups)
+        maps = [self._codes(canvas, None, counted) for canvas in canvases]
+        return maps[0] if len(maps) == 1 else list(map(np.concatenate, zip(*maps, strict=True)))
 
     def canvas(self, image: np.ndarray, centre: np.ndarray | None = None) -> Canvas:
         """Of one grey image."""
         if np.ndim(image) != 2:
             raise ImageError("an operator codes a 2-D array; for colour, use texframe.code_maps or texframe.extract")
         self._validate_once()
-        return Canvas(image, self.margin, centre)
+        return Canvas(np.asarray(image), self.margin, None if centre is None else np.asarray(centre))
 
     def _codes(self, canvas: Canvas, means: Means | None, counted: np.ndarray | None = None) -> list[np.ndarray]:
         if means is not None or not self.needs_means:
@@ -95,6 +96,15 @@ class RingOperator(PatternOperator):
         if (key := (type(self), repr(vars(self)))) not in _validated:
             self.validate()
             _validated.add(key)
+
+
+def _coded_together(stack: Stack) -> int:
+    """How many of the images share a canvas."""
+    if stack[0].itemsize <= 2:
+        return len(stack)
+    if stack[0].dtype == np.float64:
+        return max(1, PatternOperator.tile_pixels // stack[0].size)
+    return 1  # how the other types are widened depends on their values, which must be each image's own
 
 
 def variance_from(means: Means) -> float:

@@ -1,17 +1,16 @@
-"""An image, or a stack of them, in the forms that the kernels read; and the kernels' results as code maps."""
+"""An image, or a stack of them, in the forms that the kernels read, and the comparisons that operators share."""
 
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from texframe import ImageError
-from texframe.limits import code_shape
-from texframe_builtin.operators.compiled import kernel, new_array, with_room
-from texframe_builtin.operators.mappings import Mapping
+from texframe_builtin.operators.compiled import Stack, copied, kernel, new_array, with_room
+from texframe_builtin.operators.frame import Frame, unsigned_type
+from texframe_builtin.operators.mappings import Mapping, mapping_of
 from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
 from texframe_builtin.operators.rings import Ring
 from texframe_builtin.operators.whole_rings import BYTES, SHORTS, WholeRings
@@ -19,54 +18,62 @@ from texframe_builtin.operators.whole_rings import BYTES, SHORTS, WholeRings
 DOUBLES = np.dtype(np.float64)
 
 
-@cache
-def unsigned_type(values: int) -> np.dtype:
-    return np.min_scalar_type(values - 1)
-
-
-def _as_stack(image: np.ndarray) -> np.ndarray:
+def _as_stack(image: Stack) -> Stack:
+    if isinstance(image, list):
+        return image if image[0].dtype in (BYTES, SHORTS) else _as_stack(copied(image, image[0].dtype))
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ImageError(f"an operator codes a 2-D array of numbers, not {image.dtype} of shape {image.shape}")
     stack = image if image.ndim == 3 else image[None]
     return stack.view(np.uint8) if stack.dtype == bool else stack
 
 
-class Canvas:
+def _shape_of(image: Stack) -> tuple[int, ...]:
+    return (len(image), *image[0].shape) if isinstance(image, list) else image.shape
+
+
+class Canvas(Frame):
     """Grey images of one size, within a margin. Patterns are flat arrays over the frame, for `fold` or `shaped`."""
 
-    def __init__(self, image: np.ndarray, margin: int, centre: np.ndarray | None = None) -> None:
-        image = np.asarray(image)
-        planes = [_as_stack(np.asarray(plane)) for plane in (image, centre) if plane is not None]
-        self.count, height, width = planes[0].shape
-        self.shape = (*image.shape[:-2], *code_shape((height, width), margin))
-        if (planes[-1].shape, planes[-1].dtype) != (planes[0].shape, planes[0].dtype):
+    def __init__(self, image: Stack, margin: int, centre: Stack | None = None) -> None:
+        stacks: list[Any] = [_as_stack(each) for each in (image, centre) if each is not None]
+        super().__init__(_shape_of(image), margin)
+        if len({(_shape_of(stack), stack[0].dtype) for stack in stacks}) > 1:
             raise ImageError("the centre channel must have the image's shape and type")
-        planes = unrounded(planes)
-        self.image, self.centre, self.margin, self.precision = planes[0], planes[-1], margin, precision_of(planes[0])
-        start = margin * width + margin
-        self.length = self.image.size - 2 * start
-        self.frame = {"width": width, "step": height * width, "start": start, "count": self.count}
+        self._stacks = unrounded(stacks)
+        self.dtype: np.dtype = self._stacks[0][0].dtype
+        self.precision = precision_of(self.dtype)
         # Measured from their least value, wide integers lose nothing to a large offset.
-        is_wide = self.image.dtype.kind in "iu" and self.image.itemsize >= 4
-        self.origin = min(plane.min() for plane in planes) if is_wide else 0
+        is_wide = self.dtype.kind in "iu" and self.dtype.itemsize >= 4
+        self.origin = min(stack.min() for stack in stacks) if is_wide else 0
         # What an operator's first pass leaves for its second.
         self.centre_medians: dict[int, np.ndarray] = {}  # by the window's side
         self.kept_signs: dict[Ring, np.ndarray] = {}
         self._planes: dict[np.dtype, tuple[np.ndarray, np.ndarray]] = {}
-        self._weights: np.ndarray | None = None
+        self._negative: bool | None = None
 
-    @cached_property
+    @property
+    def image(self) -> np.ndarray:
+        return self._joined(0)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The image itself, except under opponent colour."""
+        return self._joined(-1)
+
+    @property
     def negative(self) -> bool:
-        return self.image.dtype.kind != "u" and not self.image.min() >= self.origin
+        if self._negative is None:  # before Python 3.12, a cached_property would make all threads take turns
+            self._negative = self.dtype.kind != "u" and not self.image.min() >= self.origin
+        return self._negative
 
     @property
     def is_narrow(self) -> bool:
         """Whether the pixels are integers of 8 or 16 bits."""
-        return self.image.dtype.kind != "f" and self.image.itemsize <= 2
+        return self.dtype.kind != "f" and self.dtype.itemsize <= 2
 
     def whole(self, ring: Ring, *, by_size: bool = False) -> WholeRings | None:
         """The ring's whole-number weights, if these pixels can use any."""
-        return ring.whole(self.image.itemsize, by_size) if self.is_narrow else None
+        return ring.whole(self.dtype.itemsize, by_size) if self.is_narrow else None
 
     def flat(self, stack: np.ndarray, dtype: np.dtype = DOUBLES) -> np.ndarray:
         """For a kernel. Narrow signed pixels are raised to fit an unsigned type, which changes no difference."""
@@ -85,29 +92,23 @@ class Canvas:
             self._planes[dtype] = image, image if self.centre is self.image else self.flat(self.centre, dtype)
         return self._planes[dtype]
 
-    def new_map(self, dtype: Any) -> np.ndarray:
-        return new_array(self.length, dtype)
-
     def new_bits(self, ring: Ring) -> np.ndarray:
         return self.new_map(unsigned_type(2**ring.points))
 
-    def weights(self, counted: np.ndarray | None) -> np.ndarray:
-        """Over one image's part of the frame, 1 at the pixels that count."""
-        if self._weights is None:
-            rows, columns = self.shape[-2:]
-            self._weights = np.zeros(self.frame["step"] + kernel.SPARE, np.uint8)
-            by_row = self._weights[: rows * self.frame["width"]].reshape(rows, -1)
-            by_row[:, :columns] = 1 if counted is None else counted
-        return self._weights
-
     def signs(self, ring: Ring) -> np.ndarray:
         """Bit p is set where sample p ≥ centre."""
-        bits = self.new_bits(ring)
         if whole := self.whole(ring):
-            kernel.whole_signs(self.frame, whole.weights[0], *self.planes(whole.dtype), bits)
-        else:
-            kernel.centre_bits(*self._sampling(ring), bits, None, None, None, False)
+            return self._whole_sign_codes([whole], mapping_of("raw", ring.points))
+        bits = self.new_bits(ring)
+        kernel.centre_bits(*self._sampling(ring), bits, None, None, None, False)
         return bits
+
+    def sign_codes(self, rings: Sequence[Ring], labels: Mapping) -> np.ndarray:
+        """The `fold` of these rings' `signs`."""
+        wholes = [whole for whole in map(self.whole, rings) if whole]
+        if len(wholes) == len(rings) and len({whole.dtype for whole in wholes}) == 1:
+            return self.shaped(self._whole_sign_codes(wholes, labels))
+        return self.fold([(self.signs(ring), labels) for ring in rings])
 
     def beyond(self, ring: Ring, thresholds: Sequence[float], signs: np.ndarray | None = None) -> list[np.ndarray]:
         """The samples at least their image's threshold above the centre, and those at least as far below.
@@ -142,16 +143,21 @@ class Canvas:
         np.greater_equal(stack, levels[:, None, None], out=bright[: stack.size].reshape(stack.shape))
         return bright[self.frame["start"] :].view(np.uint8)
 
-    def fold(self, digits: Sequence[tuple[np.ndarray, Mapping]]) -> np.ndarray:
-        """The map of joint codes of several patterns, the first most significant."""
-        codes = self.new_map(unsigned_type(math.prod(mapping.bins for _, mapping in digits)))
-        kernel.joint_codes(self.frame, codes, digits)
-        return self.shaped(codes)
+    def _joined(self, which: int) -> np.ndarray:
+        """A list of planes is copied into one array only if a kernel needs that."""
+        if isinstance(self._stacks[which], list):
+            self._stacks[which] = copied(self._stacks[which], self.dtype)
+        return self._stacks[which]
 
-    def shaped(self, flat: np.ndarray) -> np.ndarray:
-        """A view that leaves out the margins."""
-        strides = [flat.itemsize * step for step in (self.frame["step"], self.frame["width"], 1)]
-        return np.ndarray(self.shape, flat.dtype, flat.data, strides=strides[-len(self.shape) :])
+    def _whole_sign_codes(self, wholes: Sequence[WholeRings], labels: Mapping) -> np.ndarray:
+        dtype, step = wholes[0].dtype, self.frame["step"]
+        if dtype == self.dtype and dtype not in self._planes:
+            stacks = [list(map(np.ascontiguousarray, stack)) for stack in self._stacks]
+        else:
+            stacks = [list(flat[: self.count * step].reshape(-1, step)) for flat in self.planes(dtype)]
+        codes = self.new_codes([labels] * len(wholes))
+        kernel.sign_codes(self.frame, codes, stacks[0], stacks[-1], [(whole.weights[0], labels) for whole in wholes])
+        return codes
 
     def _sampling(self, ring: Ring) -> tuple[dict[str, int], kernel.Ring, np.ndarray, np.ndarray, float, bool]:
         return self.frame, ring.taps, *self.planes(DOUBLES), self.precision, self.negative

@@ -82,7 +82,7 @@ class CLBP(CompletedOperator):
 def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndarray:
     """For each image, the sum of |sample − centre|."""
     if whole := canvas.whole(ring):
-        signs, planes = canvas.signs(ring), canvas.planes(whole.dtype)
+        planes, signs = canvas.planes(whole.dtype), canvas.signs(ring)
         canvas.kept_signs[ring], differences = signs, np.zeros((canvas.count, 4), np.int64)
         kernel.whole_differences(canvas.frame, whole.weights[0], *planes, signs, weights, differences)
         return total_distance(ring.whole_radius, differences)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 else:
     kernel = load_kernel("texframe_builtin.operators._patterns")
 
+Stack = np.ndarray | list[np.ndarray]  # planes of one size and type
+
 
 def new_array(length: int, dtype: Any) -> np.ndarray:
     """Followed by zeros, which a kernel's last vector may read or overwrite."""
@@ -19,18 +21,19 @@ def new_array(length: int, dtype: Any) -> np.ndarray:
     return array
 
 
-def flattened(pixels: np.ndarray, dtype: Any) -> np.ndarray:
-    """A copy in a `new_array`."""
-    flat = new_array(pixels.size, dtype)
-    flat[: pixels.size].reshape(pixels.shape)[...] = pixels
-    return flat
+def copied(stack: Stack, dtype: Any) -> np.ndarray:
+    """A copy at the front of a `new_array`."""
+    size = len(stack) * stack[0].size
+    copy = new_array(size, dtype)[:size].reshape(len(stack), *stack[0].shape)
+    copy[...] = stack
+    return copy
 
 
-def with_room(pixels: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """For a kernel to read. Pixels that are the front of an array with spare items already need no copy."""
+def with_room(pixels: np.ndarray, dtype: Any) -> np.ndarray:
+    """Flat, for a kernel to read. Pixels that are the front of an array with spare items already need no copy."""
     whole = pixels.base
     if isinstance(whole, np.ndarray) and whole.shape == (pixels.size + kernel.SPARE,):
         is_alike = whole.dtype == pixels.dtype == dtype and whole.flags.c_contiguous and pixels.flags.c_contiguous
         if is_alike and not np.may_share_memory(pixels, whole[pixels.size :]):
             return whole
-    return flattened(pixels, dtype)
+    return copied(pixels, dtype).base  # type: ignore[return-value]

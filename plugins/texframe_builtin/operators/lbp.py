@@ -13,6 +13,8 @@ from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 from texframe_builtin.operators.rings import Ring, square
 
+WHOLE_STACK_PIXELS = 1_500_000
+
 
 @dataclass
 class LBP(RingOperator):
@@ -31,6 +33,12 @@ class LBP(RingOperator):
     mapping: MappingName = "riu2"
     neighbourhood: Literal["circular", "square"] = "circular"
     tile_pixels = 1_100_000  # smaller ones take so little time that threads would queue for the GIL
+    takes_lists = True
+
+    @property
+    def batch_pixels(self) -> int:
+        """Whole rings need no working arrays, so their stacks can be larger than a tile."""
+        return WHOLE_STACK_PIXELS if all(ring.whole(2, False) for ring in self.rings) else self.tile_pixels
 
     @property
     def labels(self) -> Mapping:
@@ -51,7 +59,7 @@ class LBP(RingOperator):
             raise InputError("neighbourhood=square needs points=8 and whole radii")
 
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
-        return [canvas.fold([(canvas.signs(ring), self.labels)]) for ring in self.rings]
+        return [canvas.sign_codes([ring], self.labels) for ring in self.rings]
 
     def bin_names(self, histogram: int) -> list[str]:
         return joint_names((f"r{self.scales[histogram]:g}=", self.labels.names()))
@@ -83,7 +91,7 @@ class MDLBP(LBP):
         check_features("the joint histogram", self.bins[0])
 
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
-        return [canvas.fold([(canvas.signs(ring), self.labels) for ring in self.rings])]
+        return [canvas.sign_codes(self.rings, self.labels)]
 
     def bin_names(self, histogram: int) -> list[str]:
         return joint_names(*((f"r{radius:g}=", self.labels.names()) for radius in self.scales))

@@ -10,8 +10,9 @@ import numpy as np
 from texframe import Between, Circle, ImageError, InputError, Like
 from texframe.limits import check_features
 from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names, variance_from
-from texframe_builtin.operators.canvas import Canvas, unsigned_type
+from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.frame import unsigned_type
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 
 EIGHT_BIT_THRESHOLD = 5

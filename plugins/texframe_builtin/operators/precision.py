@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from texframe_builtin.operators.compiled import flattened, kernel, new_array
+from texframe_builtin.operators.compiled import kernel, new_array, with_room
 
 # The relative difference that is still a tie: a few roundings of single-precision pixels, or else of our own sums.
 SINGLE_PRECISION = 3 * 2.0**-23
@@ -13,8 +13,8 @@ DOUBLE_PRECISION = 32 * 2.0**-52
 MEAN_PRECISION = 1e-12
 
 
-def precision_of(pixels: np.ndarray) -> float:
-    return SINGLE_PRECISION if pixels.dtype.kind == "f" and pixels.itemsize <= 4 else DOUBLE_PRECISION
+def precision_of(dtype: np.dtype) -> float:
+    return SINGLE_PRECISION if dtype.kind == "f" and dtype.itemsize <= 4 else DOUBLE_PRECISION
 
 
 def unrounded(stacks: list[np.ndarray]) -> list[np.ndarray]:
@@ -22,7 +22,7 @@ def unrounded(stacks: list[np.ndarray]) -> list[np.ndarray]:
 
     Their rounding errors are then gone, and with them the few near-ties that would fall differently.
     """
-    for scale in (1, 65535) if stacks[0].dtype.char == "f" else ():
+    for scale in (1, 65535) if stacks[0][0].dtype.char == "f" else ():
         if _levels(stacks[0][0, stacks[0].shape[1] // 2], scale) is not None:  # one row rules most images out
             restored = [levels for stack in stacks if (levels := _levels(stack, scale)) is not None]
             if len(restored) == len(stacks):
@@ -32,7 +32,7 @@ def unrounded(stacks: list[np.ndarray]) -> list[np.ndarray]:
 
 def _levels(pixels: np.ndarray, scale: int) -> np.ndarray | None:
     levels = new_array(pixels.size, np.float64)
-    fits = kernel.nearest_levels(levels, flattened(pixels, np.float32), pixels.size, scale, SINGLE_PRECISION)
+    fits = kernel.nearest_levels(levels, with_room(pixels, np.float32), pixels.size, scale, SINGLE_PRECISION)
     return levels[: pixels.size].reshape(pixels.shape) if fits else None
 
 

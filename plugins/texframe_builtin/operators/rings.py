@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from texframe_builtin.operators.compiled import kernel
-from texframe_builtin.operators.whole_rings import WholeRings, against_centre, of_square
+from texframe_builtin.operators.whole_rings import WholeRings, for_signs, for_sizes, of_square
 
 PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 # Close enough to a pixel to mean it, as radius 1.4142135623731 means the diagonal neighbours.
@@ -26,7 +26,7 @@ class Ring(NamedTuple):
             return None
         if self.is_square:
             return of_square(self.whole_radius, itemsize)
-        return against_centre(self.whole_radius, itemsize, by_size)
+        return (for_sizes if by_size else for_signs)(self.whole_radius, itemsize)
 
 
 @lru_cache(256)

@@ -38,12 +38,22 @@ class WholeRings(NamedTuple):
 
 
 @lru_cache(256)
-def against_centre(radius: int, itemsize: int, by_size: bool = False) -> WholeRings | None:
-    """For comparing samples with the centre; or, by size, their distances with a threshold. None if nothing fits."""
+def for_signs(radius: int, itemsize: int) -> WholeRings | None:
+    """For comparing samples with the centre. None if nothing fits."""
+    if radius > kernel.MAX_WHOLE_RADIUS:
+        return None
+    if itemsize == 1 and (ring := _small_weights(radius)):
+        return WholeRings(BYTES, [ring])
+    return WholeRings(SHORTS, [_weights(radius, *_fraction(radius, _steepest(radius, 65535)))])
+
+
+@lru_cache(256)
+def for_sizes(radius: int, itemsize: int) -> WholeRings | None:
+    """For comparing the samples' distances from the centre with a threshold. None if nothing fits."""
     for dtype in _types_for(itemsize, [radius]):
         top = np.iinfo(dtype).max
         # Two distances are told apart by the difference of two slopes.
-        ring = _weights(radius, *_fraction(radius, (2 if by_size else 1) * _steepest(radius, top)))
+        ring = _weights(radius, *_fraction(radius, 2 * _steepest(radius, top)))
         is_light = dtype == SHORTS or max(ring["near"], ring["side"], ring["far"]) < 2**15
         if is_light and top * ring["scale"] <= MAX_SUMS[dtype]:
             return WholeRings(dtype, [ring])
@@ -65,7 +75,7 @@ def against_each_other(radii: tuple[int, ...], itemsize: int) -> WholeRings | No
 
 def of_square(radius: int, itemsize: int) -> WholeRings | None:
     """A square's corner is the far pixel alone. These serve for signs only."""
-    corner: Weights = {"radius": radius, "k": radius - 1, "near": 0, "side": 0, "far": 1, "scale": 1}
+    corner: Weights = {"radius": radius, "k": radius - 1, "near": 0, "side": 0, "far": 1, "scale": 1, "rest": 0}
     types = _types_for(itemsize, [radius])
     return WholeRings(types[0], [corner | {"q": 1, "inverse": 0, "excess": 0}]) if types else None
 
@@ -115,10 +125,29 @@ def _fraction(radius: int, slope: int) -> tuple[int, int]:
         below, above = (below, (p, q)) if excess > 0 else ((p, q), above)
 
 
+def _small_weights(radius: int) -> Weights | None:
+    """Weights that fit a signed byte, so that bytes are summed in 16 bits. None if there are no such.
+
+    They come from p/q, and leave out rest/2^16 of the slope. That stands for R√2 only roughly. But a sign depends on
+    just the floor of R√2·slope, so it is enough that this is right for every slope.
+    """
+    slopes = np.arange(1, _steepest(radius, 255) + 1)
+    floors = np.sqrt(2.0 * (radius * slopes) ** 2).astype(np.int64)  # exact, since the squares are far below 2^52
+    for q in range(1, 64):
+        fine = round(radius * math.sqrt(2) * q * 2**16)
+        whole, remainder = np.divmod(slopes * fine, q << 16)
+        p = round(fine / 2**16)
+        ring = _weights(radius, p, q) | {"rest": fine - (p << 16)}
+        near, side, far = (abs(ring[name]) for name in ("near", "side", "far"))
+        if (whole == floors).all() and remainder.all() and side + max(near, far) < 128:
+            return ring
+    return None
+
+
 def _weights(radius: int, p: int, q: int) -> Weights:
     k = math.isqrt(radius**2 // 2)
     far = q * (radius**2 + 2 * k**2) - 2 * k * p  # 2q·f²
     side = p - 2 * k * q - far  # 2q·(f − f²)
-    weights = {"near": 2 * q - 2 * side - far, "side": side, "far": far, "scale": 2 * q}
-    inverse = pow(p, -1, q) if math.gcd(p, q) == 1 else 0  # only `against_centre` needs one, and always has it
+    weights = {"near": 2 * q - 2 * side - far, "side": side, "far": far, "scale": 2 * q, "rest": 0}
+    inverse = pow(p, -1, q) if math.gcd(p, q) == 1 else 0  # only `for_sizes` needs one, and always has it
     return {"radius": radius, "k": k, **weights, "q": q, "inverse": inverse, "excess": _excess(radius, p, q)}
