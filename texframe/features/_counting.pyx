@@ -1,7 +1,6 @@
 # distutils: language = c++
 """Counts code maps into histograms, by part and under a mask."""
 
-from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
@@ -10,7 +9,6 @@ from texframe.runtime.arrays cimport SPARE_ITEMS, Rows, items_of, row_at, rows_o
 from texframe.runtime.vectors cimport *
 
 SPARE = SPARE_ITEMS
-COUNT_TYPES = ("u4", "f8")
 
 ctypedef Vector[uint8_t] Bytes
 ctypedef Vector[uint16_t] Shorts
@@ -213,7 +211,7 @@ def count(out, codes, parts, counted):
     """
     cdef Rows sums = rows_of(out), maps = rows_of(codes)
     cdef Map map = Map(NULL, maps.height, maps.width, maps.stride, NULL, NULL)
-    if out.dtype not in COUNT_TYPES or maps.count < sums.count:
+    if out.dtype not in ("u4", "f8") or maps.count < sums.count:
         raise ValueError("counts are uint32 or doubles, and each image needs a map")
     if parts is not None:
         map.parts = <uint16_t*>items_of(parts, map.height * map.width, 2)
@@ -252,32 +250,3 @@ def count(out, codes, parts, counted):
                     add_tally(<double*>row_at(sums, image, part), tally, part, tables)
     free(memory)
     return valid
-
-
-cdef void share_out(double* out, const count_t* counts, Py_ssize_t n, double histograms, bint root) noexcept nogil:
-    cdef count_t total = 0
-    cdef Py_ssize_t i
-    for i in range(n):
-        total += counts[i]
-    cdef double factor = 1 / (histograms * max(total, 1))
-    for i in range(n):
-        out[i] = factor * <int32_t>counts[i]  # signed integers convert faster, and no image has 2^31 pixels
-    if root:
-        for i in range(n):
-            out[i] = sqrt(out[i])
-
-
-def shares(out, counts, double histograms, bint root):
-    """Each row over its total and over the number of histograms that share a weight; or the square roots of that."""
-    cdef Rows target = rows_of(out), source = rows_of(counts)
-    cdef double* row
-    cdef Py_ssize_t y
-    if out.dtype != "f8" or counts.dtype not in COUNT_TYPES or out.shape != counts.shape:
-        raise ValueError("shares are doubles, of the shape of the counts, which are uint32 or doubles")
-    with nogil:
-        for y in range(source.height):
-            row = <double*>row_at(target, 0, y)
-            if source.itemsize == 4:
-                share_out(row, <const uint32_t*>row_at(source, 0, y), source.width, histograms, root)
-            else:
-                share_out(row, <const double*>row_at(source, 0, y), source.width, histograms, root)

@@ -10,9 +10,9 @@ from texframe.features.layout import Layout
 from texframe.runtime.kernels import load_kernel
 
 if TYPE_CHECKING:
-    from texframe.features import _counting as _kernel
+    from texframe.features import _shares as _kernel
 else:
-    _kernel = load_kernel("texframe.features._counting")
+    _kernel = load_kernel("texframe.features._shares")
 
 NORMS = ("hellinger", "l2", "l1", "none")
 

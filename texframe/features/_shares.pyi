@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def shares(out: ndarray, counts: ndarray, histograms: float, root: bool) -> None: ...
