@@ -98,9 +98,8 @@ def test_small_weights_give_the_true_floor_of_every_slope(radius):
     for slope in range(1, 255 * (4 * k + 2) + 1):
         floor = math.isqrt(2 * (radius * slope) ** 2)
         assert (slope * fine // (q << 16), -slope * fine // (q << 16)) == (floor, -floor - 1)
-    assert (
-        255 * max(ring["scale"], 4 * k + 2, *(abs(ring["side"]) + abs(ring[name]) for name in ("near", "far"))) < 2**15
-    )
+    pairs = (abs(ring["side"]) + abs(ring[name]) for name in ("near", "far"))
+    assert 255 * max(ring["scale"], 4 * k + 2, *pairs) < 2**15
 
 
 @pytest.mark.parametrize("radius", range(1, 33))

@@ -13,6 +13,7 @@ SPARE = SPARE_ITEMS
 ctypedef Vector[uint8_t] Bytes
 ctypedef Vector[uint16_t] Shorts
 ctypedef Vector[int32_t] Ints
+ctypedef Vector[uint32_t] Sums
 
 ctypedef fused code_t:
     uint8_t
@@ -24,16 +25,17 @@ ctypedef fused count_t:
     double
 
 cdef enum:
-    # A map is counted in blocks, each copied to where whole vectors can be read. A byte can count its vectors.
-    BLOCK = 3968
+    # A map is counted in blocks, each copied to where whole vectors can be read. They are short, so that the memory
+    # for a later one can arrive while this one is counted.
+    BLOCK = 1024
+    BYTES_AHEAD = 4096
     # Neighbours often share a bin, and each increment would wait for the last; so they go to four tables in turn.
     TABLES = 4
     MAX_REPEATED_BINS = 2048
     # With so few bins, comparing whole vectors with each bin is quicker than incrementing.
     MAX_COMPARED_BINS = VECTOR_BYTES // 2 + 2
-    # Two neighbouring bytes can be counted at once, as one 16-bit number. A large map repays the table that takes.
-    MIN_PAIRED_PIXELS = 50_000
-    PAIRED_BLOCKS = 65535 // (BLOCK // 2)  # that its 16-bit counts can hold
+    # Two neighbouring bytes can be counted at once, as one 16-bit number, in a table of 16-bit counts.
+    PAIRED_BLOCKS = 65535 // (BLOCK // 2)
 
 
 cdef struct Map:
@@ -45,22 +47,42 @@ cdef struct Map:
     const uint8_t* counted  # or NULL
 
 
+cdef struct Position:
+    Py_ssize_t y
+    Py_ssize_t x
+
+
 cdef struct Tally:
     uint32_t* counts  # TABLES tables, `step` apart; or one, with a step of 0
     Py_ssize_t step
     uint32_t bins
     uint32_t size  # of a table, which is followed by one more bin for the pixels that do not count
-    uint16_t* pairs  # a row of 256 for each bin, all zero between maps, or NULL
+    # Counts on their way to the table, which they reach by the end of a map. At most one of the two is not NULL.
+    uint32_t* hits  # a vector of partial sums for each bin
+    uint16_t* pairs  # a row of 256 for each bin
 
 
-cdef inline void gather(code_t* block, Map map, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
-    """Copy n codes, row after row, and fill up the last vector with zeros."""
-    cdef Py_ssize_t y = at // map.width, x = at % map.width, piece
-    memset(block + n, 0, VECTOR_BYTES * sizeof(code_t))
+cdef inline void copy_row(char* target, const char* source, Py_ssize_t n) noexcept nogil:
+    """The last vector overlaps the one before it, since a map has no spare items."""
+    cdef Py_ssize_t i
+    if n < VECTOR_BYTES:
+        memcpy(target, source, n)
+        return
+    for i in Bytes.steps(n):
+        prefetch(source, i + BYTES_AHEAD)
+        Bytes.load(<uint8_t*>source + min(i, n - VECTOR_BYTES)).store(<uint8_t*>target + min(i, n - VECTOR_BYTES))
+
+
+cdef inline void gather(code_t* block, Map map, Position* at, Py_ssize_t n) noexcept nogil:
+    """Copy the next n codes, row after row, and fill up the last vector with zeros."""
+    cdef Py_ssize_t piece
+    Vector[code_t](0).store(block + n)
     while n:
-        piece = min(n, map.width - x)
-        memcpy(block, map.codes + y * map.stride + x * sizeof(code_t), piece * sizeof(code_t))
-        block, n, y, x = block + piece, n - piece, y + 1, 0
+        piece = min(n, map.width - at.x)
+        copy_row(<char*>block, map.codes + at.y * map.stride + at.x * sizeof(code_t), piece * sizeof(code_t))
+        block, n, at.x = block + piece, n - piece, at.x + piece
+        if at.x == map.width:
+            at.y, at.x = at.y + 1, 0
 
 
 cdef inline code_t largest(const code_t* block, Py_ssize_t n) noexcept nogil:
@@ -116,35 +138,45 @@ cdef void empty_pairs(Tally tally) noexcept nogil:
         tally.counts[code] += columns[code]
 
 
-cdef inline void compare_with_bins(Tally tally, uint8_t* block, Py_ssize_t n, uint32_t last) noexcept nogil:
-    """Three bins at a time. Bin `last` gets whatever is left, so riu2's ten take three rounds."""
+cdef inline void compare_with_bins(Tally tally, uint8_t* block, Py_ssize_t n) noexcept nogil:
+    """Five bins at a time, so riu2's ten take two rounds."""
     cdef Bytes codes, one = Bytes(1)
-    cdef Bytes hits[3]
-    cdef Py_ssize_t i, found, rest = n
-    cdef uint32_t bin, which
+    cdef Bytes hits[5]
+    cdef uint32_t* sums
+    cdef Py_ssize_t i, bin, which
     Bytes(255).store(block + n)
-    for bin in range(0, last, 3):
-        for which in range(3):
+    for bin in range(0, tally.size, 5):
+        for which in range(5):
             hits[which] = Bytes(0)
         for i in Bytes.steps(n):
             codes = Bytes.load(block + i)
-            for which in range(3):
+            for which in range(5):
                 hits[which] = add_where(codes == Bytes(bin + which), hits[which], one)
-        for which in range(min(3, last - bin)):
-            found = sum_of(partial_sums(hits[which]))
-            tally.counts[bin + which] += found
-            rest -= found
-    tally.counts[last] += rest
+        for which in range(5):
+            sums = tally.hits + (bin + which) * Sums.size()
+            (Sums.load(sums) + partial_sums(hits[which])).store(sums)
 
 
-cdef inline void count_bytes(Tally tally, uint8_t* block, const uint8_t* counted, Py_ssize_t n) noexcept nogil:
-    """Of one part, with fewer than 256 bins."""
+cdef void empty_hits(Tally tally) noexcept nogil:
+    cdef Py_ssize_t bin
+    for bin in range(tally.size):
+        tally.counts[bin] += sum_of(Sums.load(tally.hits + bin * Sums.size()))
+        Sums(0).store(tally.hits + bin * Sums.size())
+
+
+cdef inline void count_bytes(
+    Tally tally, uint8_t* block, const uint16_t* parts, const uint8_t* counted, Py_ssize_t n
+) noexcept nogil:
+    """For a table so small that its places fit a byte too."""
     cdef Py_ssize_t i
+    if parts:
+        for i in Shorts.steps(n):
+            (Shorts.load(block + i) + Shorts.load(parts + i) * Shorts(tally.bins)).store(block + i)
     if counted:
         for i in Bytes.steps(n):
             where(Bytes.load(counted + i) == Bytes(0), Bytes(tally.size), Bytes.load(block + i)).store(block + i)
-    if tally.bins <= MAX_COMPARED_BINS:
-        compare_with_bins(tally, block, n, tally.size if counted else tally.size - 1)
+    if tally.hits:
+        compare_with_bins(tally, block, n)
     elif tally.pairs:
         increment_pairs(tally, block, n)
     else:
@@ -165,32 +197,42 @@ cdef inline void find_places(
         place.store(places + i)
 
 
+cdef inline const code_t* with_spare(code_t* room, const code_t* items, Py_ssize_t left) noexcept nogil:
+    """The last so many items of an array, or a copy of them if a block's last vector could run past their end."""
+    if left >= BLOCK + SPARE_ITEMS:
+        return items
+    return <code_t*>memcpy(room, items, left * sizeof(code_t))
+
+
 cdef bint count_map(Tally tally, Map map, code_t* block) noexcept nogil:
     cdef int32_t places[BLOCK]
-    cdef uint16_t parts_room[BLOCK]
-    cdef uint8_t counted_room[BLOCK]
+    cdef uint16_t parts_room[BLOCK + SPARE_ITEMS]
+    cdef uint8_t counted_room[BLOCK + SPARE_ITEMS]
     cdef const uint16_t* parts = NULL
     cdef const uint8_t* counted = NULL
-    cdef Py_ssize_t at = 0, n
-    while at < map.height * map.width:
-        n = min(BLOCK, map.height * map.width - at)
-        gather(block, map, at, n)
+    cdef Position position = Position(0, 0)
+    cdef Py_ssize_t at = 0, n, pixels = map.height * map.width
+    while at < pixels:
+        n = min(BLOCK, pixels - at)
+        gather(block, map, &position, n)
         if largest(block, n) >= tally.bins:
             return False
         if map.parts:
-            parts = <uint16_t*>memcpy(parts_room, map.parts + at, n * sizeof(uint16_t))
+            parts = with_spare(&parts_room[0], map.parts + at, pixels - at)
         if map.counted:
-            counted = <uint8_t*>memcpy(counted_room, map.counted + at, n)
-        if sizeof(code_t) == 1 and tally.bins < 256 and not parts:
-            count_bytes(tally, <uint8_t*>block, counted, n)
+            counted = with_spare(&counted_room[0], map.counted + at, pixels - at)
+        if sizeof(code_t) == 1 and tally.size < 256:
+            count_bytes(tally, <uint8_t*>block, parts, counted, n)
         elif parts or counted:
             find_places(places, tally, block, parts, counted, n)
             increment(tally, <const uint32_t*>places, n)
         else:
             increment(tally, block, n)
         at += n
-        if tally.pairs and (at == map.height * map.width or at % (PAIRED_BLOCKS * BLOCK) == 0):
+        if tally.pairs and (at == pixels or at % (PAIRED_BLOCKS * BLOCK) == 0):
             empty_pairs(tally)
+    if tally.hits:
+        empty_hits(tally)
     return True
 
 
@@ -219,21 +261,30 @@ def count(out, codes, parts, counted):
         map.counted = <uint8_t*>items_of(counted, map.height * map.width, 1)
     cdef uint32_t size = sums.height * sums.width
     cdef Py_ssize_t image, part, tables = TABLES if size <= MAX_REPEATED_BINS else 1
-    cdef Tally tally = Tally(NULL, size + 1 if tables > 1 else 0, sums.width, size, NULL)
+    cdef Tally tally = Tally(NULL, size + 1 if tables > 1 else 0, sums.width, size, NULL, NULL)
     cdef bint valid = True
-    cdef bint in_pairs = maps.itemsize == 1 and parts is None and MAX_COMPARED_BINS < size < 256
-    in_pairs &= map.height * map.width >= MIN_PAIRED_PIXELS
-    cdef Py_ssize_t block_bytes = 4 * (BLOCK + SPARE_ITEMS), pairs_bytes = 512 * (size + 1) if in_pairs else 0
-    cdef void* memory = calloc(VECTOR_BYTES + block_bytes + pairs_bytes + 4 * tables * (size + 1), 1)
+    cdef bint by_comparing = maps.itemsize == 1 and size <= MAX_COMPARED_BINS
+    # Emptying the table of pairs is repaid if the map has a pixel for each entry.
+    cdef bint in_pairs = maps.itemsize == 1 and size < 256 and map.height * map.width >= size * size
+    # A large table costs more to clear and to add than to fill.
+    cdef bint in_place = tables == 1 and sums.height == 1 and sums.itemsize == 4 and counted is None
+    cdef Py_ssize_t block_bytes = 4 * (BLOCK + SPARE_ITEMS), table_bytes = 0 if in_place else 4 * tables * (size + 1)
+    cdef Py_ssize_t extra_bytes = VECTOR_BYTES * (size + 5) if by_comparing else 512 * (size + 1) if in_pairs else 0
+    cdef void* memory = calloc(VECTOR_BYTES + block_bytes + extra_bytes + table_bytes, 1)
     if memory == NULL:
         raise MemoryError
     cdef char* block = <char*>aligned(memory)
-    tally.counts = <uint32_t*>(block + block_bytes + pairs_bytes)
-    if in_pairs:
+    tally.counts = <uint32_t*>(block + block_bytes + extra_bytes)
+    if by_comparing:
+        tally.hits = <uint32_t*>(block + block_bytes)
+    elif in_pairs:
         tally.pairs = <uint16_t*>(block + block_bytes)
     with nogil:
         for image in range(sums.count):
-            memset(tally.counts, 0, tables * (size + 1) * sizeof(uint32_t))
+            if in_place:
+                tally.counts = <uint32_t*>row_at(sums, image, 0)
+            elif image:
+                memset(tally.counts, 0, table_bytes)
             map.codes = row_at(maps, image, 0)
             if maps.itemsize == 1:
                 valid = count_map(tally, map, <uint8_t*>block)
@@ -243,7 +294,7 @@ def count(out, codes, parts, counted):
                 valid = count_map(tally, map, <uint32_t*>block)
             if not valid:
                 break
-            for part in range(sums.height):
+            for part in range(0 if in_place else sums.height):
                 if sums.itemsize == 4:
                     add_tally(<uint32_t*>row_at(sums, image, part), tally, part, tables)
                 else:

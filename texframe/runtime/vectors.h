@@ -139,6 +139,8 @@ CONVERSION(uint64_t, uint32_t, double, _mm512_cvtepu32_epi64(same_bits<__m256i>(
 CONVERSION(double, float, double, _mm512_cvtps_pd(same_bits<__m256>(from)))
 CONVERSION(uint8_t, int32_t, int32_t, _mm512_cvtepi32_epi8(same_bits<Register>(from)))
 CONVERSION(uint8_t, uint64_t, double, low_part<uint64_t>(_mm512_cvtepi64_epi8(same_bits<Register>(from))))
+CONVERSION(uint16_t, uint8_t, uint16_t, _mm512_cvtepu8_epi16(same_bits<__m256i>(from)))
+CONVERSION(uint8_t, uint16_t, uint16_t, _mm512_cvtepi16_epi8(same_bits<Register>(from)))
 #elif VECTOR_BYTES == 32
 using Register = __m256i;
 // Each argument lists four places in a half of the register, lowest byte first; 0xFF picks nothing. The lower half
@@ -147,6 +149,7 @@ VECTOR_INLINE __m128i picked_bytes(Register from, int32_t lower, int32_t upper, 
     from = _mm256_shuffle_epi8(from, _mm256_setr_epi32(lower, -1, -1, -1, upper, beside, -1, -1));
     return _mm_or_si128(_mm256_castsi256_si128(from), _mm256_extracti128_si256(from, 1));
 }
+CONVERSION(uint16_t, uint8_t, uint16_t, _mm256_cvtepu8_epi16(in_register(from)))
 CONVERSION(int32_t, uint8_t, int32_t, _mm256_cvtepu8_epi32(in_register(from)))
 CONVERSION(int32_t, uint8_t, double, _mm_cvtepu8_epi32(in_register(from)))
 CONVERSION(int32_t, uint16_t, double, _mm_cvtepu16_epi32(in_register(from)))

@@ -13,7 +13,7 @@ from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 from texframe_builtin.operators.rings import Ring, square
 
-WHOLE_STACK_PIXELS = 1_500_000
+WHOLE_STACK_PIXELS = 4_400_000  # for one radius
 
 
 @dataclass
@@ -38,7 +38,8 @@ class LBP(RingOperator):
     @property
     def batch_pixels(self) -> int:
         """Whole rings need no working arrays, so their stacks can be larger than a tile."""
-        return WHOLE_STACK_PIXELS if all(ring.whole(2, False) for ring in self.rings) else self.tile_pixels
+        is_whole = all(ring.whole(2, False) for ring in self.rings)
+        return WHOLE_STACK_PIXELS // len(self.scales) if is_whole else self.tile_pixels
 
     @property
     def labels(self) -> Mapping:
