@@ -47,6 +47,31 @@ cdef struct Turn:  # a new pixel (x, y) comes from (cos·x + sin·y + left, −s
     double top
 
 
+cdef struct Spread:
+    uint32_t least
+    uint32_t most
+    bint has_neighbours
+
+
+cdef Spread spread_of(const pixel_t* x, Py_ssize_t n) noexcept nogil:
+    cdef pixel_t least = x[0], most = x[0]
+    cdef Py_ssize_t i
+    for i in range(n):
+        least, most = min(least, x[i]), max(most, x[i])
+    for i in range(1, n):
+        if x[i] == x[i - 1] + 1:
+            return Spread(least, most, True)
+    return Spread(least, most, False)
+
+
+def spread(plane):
+    """The least and greatest of contiguous uint8 or uint16, and whether any is one more than the one before it."""
+    cdef Py_ssize_t n = plane.size, itemsize = 1 if plane.itemsize == 1 else 2
+    cdef const void* x = items_of(plane, max(n, 1), itemsize)
+    cdef Spread found = spread_of(<const uint8_t*>x, n) if itemsize == 1 else spread_of(<const uint16_t*>x, n)
+    return found.least, found.most, found.has_neighbours
+
+
 cdef void mark(uint8_t* seen, const pixel_t* row, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t x
     for x in range(width):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from texframe.core.errors import InputError
 from texframe.data.samples import Sample, blanked
-from texframe.features.resampling import distinct_levels, mapped, rescaled, turned
+from texframe.features.resampling import distinct_levels, mapped, range_in_single_steps, rescaled, turned
 from texframe.limits import check_pixels
 
 # In a smaller image the margins weigh so much that a copy's histogram no longer resembles the original's.
@@ -103,7 +103,10 @@ def parse_copies(text: str) -> tuple[Copy, ...]:
 
 def _levels_of(sample: Sample) -> Levels:
     inside = [plane if sample.mask is None else plane[sample.mask][None] for plane in sample.planes]
-    values = (distinct_levels(inside) if inside[0].dtype in NARROW_TYPES else np.unique(inside)).astype(np.float64)
+    is_narrow = inside[0].dtype in NARROW_TYPES
+    if is_narrow and (ends := range_in_single_steps(inside)):  # as most photographs are, and far quicker to find
+        return Levels(np.float64(ends[0]), np.float64(ends[1] - ends[0]), ends[1] - ends[0])
+    values = (distinct_levels(inside) if is_narrow else np.unique(inside)).astype(np.float64)
     extent = values[-1] - values[0]
     steps = min(MAX_LEVELS, round(extent / max(np.diff(values).min(), extent / MAX_LEVELS))) if extent else 1
     return Levels(values[0], extent, steps)

@@ -21,6 +21,12 @@ else:
 LOBES = 3
 
 
+def range_in_single_steps(planes: Sequence[np.ndarray]) -> tuple[int, int] | None:
+    """The least and greatest of uint8 or uint16, if two neighbouring pixels show that the levels are 1 apart."""
+    least, most, has_neighbours = zip(*map(_kernel.spread, map(np.ascontiguousarray, planes)), strict=True)
+    return (min(least), max(most)) if any(has_neighbours) else None
+
+
 def distinct_levels(planes: Sequence[np.ndarray]) -> np.ndarray:
     """Of planes of uint8 or uint16, in order."""
     seen = np.zeros(256 ** planes[0].itemsize, bool)
@@ -51,12 +57,18 @@ def rescaled(plane: np.ndarray, shape: tuple[int, int], low: float, steps: int) 
 
 def turned(plane: np.ndarray, degrees: float, low: float, steps: int) -> np.ndarray:
     """Anticlockwise about the middle. What comes from outside the plane is ``low``."""
-    angle, x, y = -math.radians(degrees % 360), plane.shape[1] / 2, plane.shape[0] / 2
-    cos, sin = round(math.cos(angle), 15), round(math.sin(angle), 15)  # so that right angles are exact
-    how = {"cos": cos, "sin": sin, "left": x - (cos * x + sin * y), "top": y - (cos * y - sin * x)}
-    out, centres = np.empty(plane.size + _kernel.SPARE, plane.dtype), np.arange(0.5, plane.shape[1] + _kernel.SPARE)
+    out, (how, centres) = np.empty(plane.size + _kernel.SPARE, plane.dtype), _turn(plane.shape, degrees)
     _kernel.turn(out, np.ascontiguousarray(plane), how, {"low": low, "steps": steps}, centres)
     return out[: -_kernel.SPARE].reshape(plane.shape)
+
+
+@lru_cache(16)
+def _turn(shape: tuple[int, int], degrees: float) -> tuple[dict[str, float], np.ndarray]:
+    """Where a new pixel comes from, and the centres of the columns."""
+    angle, x, y = -math.radians(degrees % 360), shape[1] / 2, shape[0] / 2
+    cos, sin = round(math.cos(angle), 15), round(math.sin(angle), 15)  # so that right angles are exact
+    how = {"cos": cos, "sin": sin, "left": x - (cos * x + sin * y), "top": y - (cos * y - sin * x)}
+    return how, np.arange(0.5, shape[1] + _kernel.SPARE)
 
 
 @lru_cache(16)
