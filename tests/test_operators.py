@@ -14,6 +14,7 @@ from skimage.feature import local_binary_pattern
 
 import texframe
 from texframe.runtime.kernels import active_build, available_builds
+from texframe_builtin.operators.spikes import despiked
 
 CASES = {
     "lbp": reference.lbp,
@@ -261,11 +262,20 @@ def test_despiking_leaves_ordinary_images_alone(depth, textures):
     np.testing.assert_array_equal(texframe.extract(images, "clbp:despike=true"), texframe.extract(images, "clbp"))
 
 
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_bytes_are_despiked_as_shorts_are(is_masked):
+    image = np.random.default_rng(0).integers(100, 106, (90, 200), np.uint8)[:, ::2]
+    image[40, 40], image[50, 50], mask = 0, 255, np.tri(90, 100, 20, dtype=bool) if is_masked else None
+    narrow, wide = (despiked(texframe.Sample([each], mask)).planes[0] for each in (image, image.astype(np.uint16)))
+    assert (narrow[40, 40], narrow[50, 50]) == (100, 105)
+    np.testing.assert_array_equal(narrow, wide)
+
+
 @pytest.mark.parametrize("spike", [0, 65535])
 def test_a_spike_changes_only_the_codes_around_it(spike, textures):
     image = textures.images[0] + np.uint16(30_000)
     spiked = image.copy()
     spiked[40, 40] = spike
     clean, plain = texframe.extract([image, spiked], "clbp", norm="l1")
-    despiked = texframe.extract([spiked], "clbp:despike=true", norm="l1")
-    assert np.abs(despiked - clean).sum() < np.abs(plain - clean).sum() / 10
+    cleaned = texframe.extract([spiked], "clbp:despike=true", norm="l1")
+    assert np.abs(cleaned - clean).sum() < np.abs(plain - clean).sum() / 10

@@ -81,6 +81,26 @@ def nearest_levels(out, pixels, Py_ssize_t n, double scale, double precision):
     return sum_of(misfits) == 0
 
 
+def sorted_bytes(pixels):
+    """A few pixels of a plane of uint8 with any strides, by counting."""
+    cdef Py_ssize_t counts[256]
+    cdef Py_ssize_t y, x, level
+    cdef Py_buffer view
+    if pixels.ndim != 2 or pixels.dtype.char != "B":
+        raise ValueError("the kernel sorts a plane of bytes")
+    result = bytearray(pixels.size)
+    cdef char* out = result
+    memset(counts, 0, sizeof(counts))
+    PyObject_GetBuffer(pixels, &view, PyBUF_STRIDES)
+    for y in range(view.shape[0]):
+        for x in range(view.shape[1]):
+            counts[(<uint8_t*>view.buf)[y * view.strides[0] + x * view.strides[1]]] += 1
+    PyBuffer_Release(&view)
+    for level in range(256):
+        out = <char*>memset(out, level, counts[level]) + counts[level]
+    return result
+
+
 def levels_above(Frame frame, values, edges, out):
     """How many of its image's edges each value exceeds."""
     cdef const double* x = <double*>results_of(values, frame, 8)

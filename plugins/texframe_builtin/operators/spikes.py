@@ -6,6 +6,8 @@ import operator
 import numpy as np
 
 from texframe import Sample
+from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.whole_rings import BYTES
 
 PROBED_PIXELS = 1024
 TAIL = 0.01  # the share of the pixels on either side of the usual range
@@ -19,18 +21,25 @@ def despiked(sample: Sample) -> Sample:
 
 
 def _despiked(plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    inside = plane if mask is None else plane[mask]
-    step = max(1, math.isqrt(inside.size // PROBED_PIXELS)) if mask is None else max(1, inside.size // PROBED_PIXELS)
-    probe = np.sort(inside[(slice(None, None, step),) * inside.ndim], axis=None, kind="stable")
-    if not probe.size:
+    inside = plane if mask is None else plane[mask][None]
+    if not inside.size:
         return plane
-    tail = math.ceil(TAIL * len(probe)) * (len(probe) > 2)
-    low, high = probe[tail].item(), probe[-1 - tail].item()
+    step = max(1, math.isqrt(inside.size // PROBED_PIXELS) if mask is None else inside.size // PROBED_PIXELS)
+    low, high = _usual_range(inside[::step, ::step])
     lowest, highest = low - FENCE * (high - low), high + FENCE * (high - low)
-    if low == high or (plane.dtype == np.uint8 and lowest <= 0 and highest >= 255):
+    if low == high or (plane.dtype == BYTES and lowest <= 0 and highest >= 255):
         return plane
     if lowest <= inside.min().item() and inside.max().item() <= highest:
         return plane
     cleaned = plane.copy()
     cleaned[plane < lowest], cleaned[plane > highest] = low, high
     return cleaned
+
+
+def _usual_range(probe: np.ndarray) -> tuple[float, float]:
+    tail = math.ceil(TAIL * probe.size) * (probe.size > 2)
+    if probe.dtype == BYTES:
+        levels = kernel.sorted_bytes(probe)
+        return levels[tail], levels[-1 - tail]
+    values = np.sort(probe, axis=None, kind="stable")
+    return values.item(tail), values.item(-1 - tail)
