@@ -26,15 +26,11 @@ cdef inline Vector[bits_t] run_starts(Vector[bits_t] x, bits_t top) noexcept nog
     return x ^ (x & turned)
 
 
-cdef void uniform_labels(bits_t* out, const bits_t* bits, int points, Py_ssize_t n) noexcept nogil:
+cdef inline Vector[bits_t] uniform_label(const bits_t* bits, int points) noexcept nogil:
     """A pattern is uniform if at most one run of ones starts in it."""
     cdef bits_t top = <uint32_t>1 << (points - 1), zero = 0, one = 1
-    cdef Vector[bits_t] x, starts, mixed = Vector[bits_t](points + 1)
-    cdef Py_ssize_t i
-    for i in Vector[bits_t].steps(n):
-        x = Vector[bits_t].load(bits + i)
-        starts = run_starts(x, top)
-        where(starts & (starts - one) == zero, count_ones(x), mixed).store(out + i)
+    cdef Vector[bits_t] x = Vector[bits_t].load(bits), starts = run_starts(x, top)
+    return where(starts & (starts - one) == zero, count_ones(x), Vector[bits_t](points + 1))
 
 
 cdef void oriented_labels(bits_t* out, const bits_t* bits, int points, Py_ssize_t n) noexcept nogil:
@@ -85,7 +81,8 @@ cdef const bits_t* labels_of(bits_t* room, const bits_t* bits, Digit digit, Py_s
     if digit.mapping == RAW:
         return bits
     if digit.mapping == RIU2:
-        uniform_labels(room, bits, digit.points, n)
+        for i in Vector[bits_t].steps(n):
+            uniform_label(bits + i, digit.points).store(room + i)
     elif digit.mapping == U2:
         oriented_labels(room, bits, digit.points, n)
     elif bits_t is uint32_t:
@@ -96,18 +93,24 @@ cdef const bits_t* labels_of(bits_t* room, const bits_t* bits, Digit digit, Py_s
     return room
 
 
+cdef inline void append_label(code_t* codes, bint first, Vector[code_t] label, code_t bins) noexcept nogil:
+    if not first:
+        label += times(Vector[code_t].load(codes), bins)
+    label.store(codes)
+
+
 cdef void append_digit(code_t* codes, bint first, const bits_t* bits, Digit digit, Py_ssize_t n) noexcept nogil:
     """code·bins + label."""
     cdef bits_t room[LABEL_CHUNK]
-    cdef const bits_t* labels = labels_of(&room[0], bits, digit, n)
-    cdef code_t bins = <code_t>digit.bins
-    cdef Vector[code_t] code
     cdef Py_ssize_t i
+    if code_t is uint8_t and bits_t is uint8_t:
+        if digit.mapping == RIU2:  # the usual case, in one pass
+            for i in Vector[code_t].steps(n):
+                append_label[code_t](codes + i, first, uniform_label(bits + i, digit.points), digit.bins)
+            return
+    cdef const bits_t* labels = labels_of(&room[0], bits, digit, n)
     for i in Vector[code_t].steps(n):
-        code = Vector[code_t].load(labels + i)
-        if not first:
-            code += times(Vector[code_t].load(codes + i), bins)
-        code.store(codes + i)
+        append_label[code_t](codes + i, first, Vector[code_t].load(labels + i), digit.bins)
 
 
 cdef void fold_digits(code_t* codes, Frame frame, const Digit* digits, int count) noexcept nogil:
