@@ -34,6 +34,7 @@ class RingOperator(PatternOperator):
     points: int
     radii: Radii
     tileable = takes_stacks = takes_shared_mask = takes_centre = True
+    whole_stack_pixels = 0  # if larger than a tile, for operators that need no doubles on whole rings
 
     @property
     def scales(self) -> Sequence[float]:
@@ -46,6 +47,11 @@ class RingOperator(PatternOperator):
     @property
     def rings(self) -> list[Ring]:
         return [circle(self.points, radius) for radius in self.scales]
+
+    @property
+    def batch_pixels(self) -> int:
+        is_whole = all(ring.whole(2, False) for ring in self.rings)
+        return max(self.tile_pixels, self.whole_stack_pixels if is_whole else 0)
 
     def validate(self) -> None:
         super().validate()

@@ -13,8 +13,6 @@ from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
 from texframe_builtin.operators.rings import Ring, square
 
-WHOLE_STACK_PIXELS = 4_400_000  # for one radius
-
 
 @dataclass
 class LBP(RingOperator):
@@ -36,10 +34,8 @@ class LBP(RingOperator):
     takes_lists = True
 
     @property
-    def batch_pixels(self) -> int:
-        """Whole rings need no working arrays, so their stacks can be larger than a tile."""
-        is_whole = all(ring.whole(2, False) for ring in self.rings)
-        return WHOLE_STACK_PIXELS // len(self.scales) if is_whole else self.tile_pixels
+    def whole_stack_pixels(self) -> int:  # type: ignore[override]
+        return 4_400_000 // len(self.scales)
 
     @property
     def labels(self) -> Mapping:
