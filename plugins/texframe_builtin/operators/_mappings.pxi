@@ -58,17 +58,20 @@ cdef void necklace_labels(
     is one.
     """
     cdef uint32_t earlier[LABEL_CHUNK]
-    cdef uint32_t every = (<uint32_t>1 << points) - 1
-    cdef Vector[uint32_t] x, least
+    cdef Vector[uint32_t] x, turned, least
     cdef const uint32_t* entry
     cdef Py_ssize_t i
-    cdef int turn
-    memcpy(out, bits, n * sizeof(uint32_t))
-    for turn in range(1, points // 2 + 1):
-        for i in Vector[uint32_t].steps(n):
-            x, least = Vector[uint32_t].load(bits + i), Vector[uint32_t].load(out + i)
-            least = minimum(least, (x >> turn | x << (points - turn)) & every)
-            minimum(least, (x << turn | x >> (points - turn)) & every).store(out + i)
+    cdef int first, turn, spare = 32 - points
+    for i in Vector[uint32_t].steps(n):
+        x, least, first = Vector[uint32_t].load(bits + i) << spare, Vector[uint32_t](<uint32_t>-1), 0
+        x = x | x >> points
+        # The pattern lies in the top bits, and starts again below them. So doubling turns it, `spare` times over.
+        while first < points:
+            turned = x << first | x >> (points - first)
+            for turn in range(min(spare + 1, points - first)):
+                least, turned = minimum(least, turned), turned + turned
+            first += spare + 1
+        (least >> spare).store(out + i)
     for i in range(n):
         entry = ranks + 2 * (out[i] >> 5)
         out[i], earlier[i] = entry[0], entry[1] & ((<uint32_t>1 << (out[i] & 31)) - 1)
