@@ -59,8 +59,8 @@ def centre_bits(
 
     Each image has its own threshold. Either `signs`, or the thresholds and both of the others, may be None.
     """
-    cdef const double* x = <double*>pixels_of(image, frame, 8)
-    cdef const double* c = <double*>pixels_of(centre, frame, 8)
+    cdef Widened images = Widened(image, frame), centres = images if centre is image else Widened(centre, frame)
+    cdef const double* c
     cdef void* sign_bits = NULL
     cdef void* upper_bits = NULL
     cdef void* lower_bits = NULL
@@ -80,13 +80,14 @@ def centre_bits(
     cdef Py_ssize_t i
     with nogil:
         while advance(&chunk, frame, CHUNK):
-            sample(samples, ring, x + chunk.at, frame.width, chunk.n, negative)
+            sample(samples, ring, images.of(chunk), frame.width, chunk.n, negative)
+            c = centres.of(chunk)
             if sign_bits:
-                not_below(sign_bits, chunk.at, samples, ring.points, c + chunk.at, precision, chunk.n)
+                not_below(sign_bits, chunk.at, samples, ring.points, c, precision, chunk.n)
             if upper_bits:
                 threshold = Doubles(each[chunk.image])
                 for i in Doubles.steps(chunk.n):
-                    middle = Doubles.load(c + chunk.at + i)
+                    middle = Doubles.load(c + i)
                     slack = slack_at(middle, Doubles.load(samples.depth + i) + threshold, precision) + 1e-300
                     distance = maximum(slack * least, threshold - slack)
                     (middle + distance).store(high + i)
@@ -101,8 +102,7 @@ def total_distances(Frame frame, Ring ring, image, centre, counted, totals):
 
     Their number does not depend on the vectors' width, so neither does the rounding.
     """
-    cdef const double* x = <double*>pixels_of(image, frame, 8)
-    cdef const double* c = <double*>pixels_of(centre, frame, 8)
+    cdef Widened images = Widened(image, frame), centres = images if centre is image else Widened(centre, frame)
     cdef const uint8_t* counts = counted_of(counted, frame)
     cdef double* sums = <double*>items_of(totals, frame.count * CHUNK, 8)
     cdef Samples* samples = new_samples(1)
@@ -113,8 +113,8 @@ def total_distances(Frame frame, Ring ring, image, centre, counted, totals):
     cdef Py_ssize_t i
     with nogil:
         while advance(&chunk, frame, CHUNK):
-            sample(samples, ring, x + chunk.at, frame.width, chunk.n, False)
-            ring_total(distances, samples, ring.points, c + chunk.at, DISTANCE, chunk.n)
+            sample(samples, ring, images.of(chunk), frame.width, chunk.n, False)
+            ring_total(distances, samples, ring.points, centres.of(chunk), DISTANCE, chunk.n)
             partial = sums + chunk.image * CHUNK
             for i in Doubles.steps(chunk.n):
                 weight = Doubles.load(counts + chunk.within + i)
@@ -127,8 +127,7 @@ def radial_bits(
     above_inner,
 ):
     """Set bit p where sample p reaches the ring's mean, and where it reaches sample p of the inner ring."""
-    cdef const double* x = <double*>pixels_of(image, frame, 8)
-    cdef const double* inner_x = <double*>pixels_of(inner_image, frame, 8)
+    cdef Widened images = Widened(image, frame), inner_images = Widened(inner_image, frame)
     cdef void* mean_bits = results_of(above_mean, frame, pattern_size(ring.points))
     cdef void* inner_bits = results_of(above_inner, frame, pattern_size(ring.points))
     cdef Samples* outer = new_samples(3)
@@ -141,8 +140,8 @@ def radial_bits(
     cdef int p
     with nogil:
         while advance(&chunk, frame, CHUNK):
-            sample(outer, ring, x + chunk.at, frame.width, chunk.n, negative)
-            sample(inner, inner_ring, inner_x + chunk.at, frame.width, chunk.n, negative)
+            sample(outer, ring, images.of(chunk), frame.width, chunk.n, negative)
+            sample(inner, inner_ring, inner_images.of(chunk), frame.width, chunk.n, negative)
             ring_mean(levels, outer, ring.points, chunk.n)
             not_below(mean_bits, chunk.at, outer, ring.points, levels, precision, chunk.n)
             for p in range(ring.points):
@@ -157,10 +156,34 @@ def radial_bits(
     free(outer)
 
 
-def ring_variance(Frame frame, Ring ring, image, double precision, bint negative, out):
-    """The variance of each pixel's samples; exactly 0 where they all tie."""
-    cdef const double* x = <double*>pixels_of(image, frame, 8)
-    cdef double* variances = <double*>results_of(out, frame, 8)
+cdef void count_edges(
+    uint8_t* out, const double* values, const double* edges, Py_ssize_t n_edges, Py_ssize_t n
+) noexcept nogil:
+    """How many edges each value exceeds. Four vectors at a time, which do not wait for each other."""
+    cdef Doubles exceeded[4]
+    cdef Py_ssize_t edge, part, i = 0, lanes = Doubles.size()
+    while i < n:
+        for part in range(4):
+            exceeded[part] = Doubles(0)
+        for edge in range(n_edges):
+            for part in range(4):
+                exceeded[part] = add_where(
+                    Doubles.load(values + i + part * lanes) > edges[edge], exceeded[part], Doubles(1)
+                )
+        for part in range(4):
+            exceeded[part].store(out + i + part * lanes)
+        i += 4 * lanes
+
+
+def ring_variance(Frame frame, Ring ring, image, double precision, bint negative, edges, out):
+    """The variance of each pixel's samples; exactly 0 where they all tie.
+
+    If each image has a row of edges, `out` gets bytes instead: how many of them the variance exceeds.
+    """
+    cdef Widened images = Widened(image, frame)
+    cdef Py_ssize_t n_edges = 0 if edges is None else edges.shape[1]
+    cdef const double* all_edges = <double*>items_of(edges, frame.count * n_edges, 8) if n_edges else NULL
+    cdef void* results = results_of(out, frame, 1 if n_edges else 8)
     cdef Samples* samples = new_samples(1)
     cdef double* means = samples.first_spare
     cdef double* squares = samples.second_spare
@@ -170,11 +193,15 @@ def ring_variance(Frame frame, Ring ring, image, double precision, bint negative
     cdef Py_ssize_t i
     with nogil:
         while advance(&chunk, frame, CHUNK):
-            sample(samples, ring, x + chunk.at, frame.width, chunk.n, negative)
+            sample(samples, ring, images.of(chunk), frame.width, chunk.n, negative)
             ring_mean(means, samples, ring.points, chunk.n)
             ring_total(squares, samples, ring.points, means, SQUARED, chunk.n)
             for i in Doubles.steps(chunk.n):
                 slack = slack_at(Doubles.load(means + i), Doubles.load(samples.depth + i), precision)
                 variance = Doubles.load(squares + i) / points
-                where(variance > slack * slack, variance, Doubles(0)).store(variances + chunk.at + i)
+                where(variance > slack * slack, variance, Doubles(0)).store(squares + i)
+            if n_edges:
+                count_edges(<uint8_t*>results + chunk.at, squares, all_edges + chunk.image * n_edges, n_edges, chunk.n)
+            else:
+                memcpy(<double*>results + chunk.at, squares, chunk.n * sizeof(double))
     free(samples)

@@ -44,24 +44,6 @@ def power_sums(Frame frame, image, counted, bint squares, totals):
             add_powers[uint16_t](sums, <uint16_t*>x, counts, frame, squares)
 
 
-cdef void convert(double* out, const pixel_t* x, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in Doubles.steps(n):
-        Doubles.load(x + i).store(out + i)
-
-
-def widen(out, pixels, Py_ssize_t n):
-    """Bytes or shorts as doubles."""
-    cdef Py_ssize_t itemsize = pixel_size(pixels)
-    cdef const void* x = items_of(pixels, n + SPARE_ITEMS, itemsize)
-    cdef double* wide = <double*>items_of(out, n + SPARE_ITEMS, 8)
-    with nogil:
-        if itemsize == 1:
-            convert[uint8_t](wide, <uint8_t*>x, n)
-        else:
-            convert[uint16_t](wide, <uint16_t*>x, n)
-
-
 def nearest_levels(out, pixels, Py_ssize_t n, double scale, double precision):
     """Round to multiples of 1 / scale. Returns whether all were that to within the precision, and 16-bit at most.
 
@@ -99,21 +81,3 @@ def sorted_bytes(pixels):
     for level in range(256):
         out = <char*>memset(out, level, counts[level]) + counts[level]
     return result
-
-
-def levels_above(Frame frame, values, edges, out):
-    """How many of its image's edges each value exceeds."""
-    cdef const double* x = <double*>results_of(values, frame, 8)
-    cdef uint8_t* levels = <uint8_t*>results_of(out, frame, 1)
-    cdef Chunk chunk = BEFORE_FIRST
-    cdef Py_ssize_t n_edges = edges.shape[1]
-    cdef const double* all_edges = <double*>items_of(edges, frame.count * n_edges, 8)
-    cdef Doubles value, exceeded
-    cdef Py_ssize_t i, edge
-    with nogil:
-        while advance(&chunk, frame, frame.step):
-            for i in Doubles.steps(chunk.n):
-                value, exceeded = Doubles.load(x + chunk.at + i), Doubles(0)
-                for edge in range(chunk.image * n_edges, (chunk.image + 1) * n_edges):
-                    exceeded = add_where(value > all_edges[edge], exceeded, Doubles(1))
-                exceeded.store(levels + chunk.at + i)

@@ -32,6 +32,8 @@ cdef class Ring:
     cdef Py_ssize_t row[MAX_POINTS][4]
     cdef Py_ssize_t column[MAX_POINTS][4]
     cdef double weight[MAX_POINTS][4]
+    cdef int distinct  # how many pixels the samples have between them
+    cdef int one_use[4 * MAX_POINTS]  # of each, as 4·p + t
 
     def __init__(self, samples):
         if not 0 < len(samples) <= MAX_POINTS:
@@ -41,6 +43,10 @@ cdef class Ring:
             self.taps[p] = len(taps)
             for t in range(4):
                 self.row[p][t], self.column[p][t], self.weight[p][t] = taps[t] if t < len(taps) else (*taps[0][:2], 0)
+        uses = {tap[:2]: 4 * p + t for p, taps in enumerate(samples) for t, tap in enumerate(taps)}
+        self.distinct = len(uses)
+        for p, use in enumerate(uses.values()):
+            self.one_use[p] = use
 
     cdef inline const double* pixels(self, const double* at, Py_ssize_t width, int p, int t) noexcept nogil:
         return at + self.row[p][t] * width + self.column[p][t]
@@ -56,26 +62,25 @@ cdef void sample(
             out.rows[p] = out.stored[p]
             interpolate(out.stored[p], ring, at, width, p, n)
     if negative:
-        memset(out.depth, 0, CHUNK * sizeof(double))
-        for p in range(ring.points):
-            deepen(out.depth, ring, at, width, p, n)
+        find_depth(out.depth, ring, at, width, n)
 
 
-cdef inline void deepen(
-    double* depth, Ring ring, const double* at, Py_ssize_t width, int p, Py_ssize_t n
-) noexcept nogil:
-    """Raise the depth to that of sample p's pixels. A sample with fewer than four repeats its first."""
-    cdef const double* pixels[4]
-    cdef Doubles deepest
+cdef inline void find_depth(double* depth, Ring ring, const double* at, Py_ssize_t width, Py_ssize_t n) noexcept nogil:
+    cdef const double* pixels[5]
+    cdef Doubles least, deepest = Doubles(0)
     cdef Py_ssize_t i
-    cdef int t
-    for t in range(4):
-        pixels[t] = ring.pixels(at, width, p, t)
-    for i in Doubles.steps(n):
-        deepest = Doubles.load(depth + i)
-        for t in range(4):
-            deepest = maximum(Doubles(0) - Doubles.load(pixels[t] + i), deepest)
-        deepest.store(depth + i)
+    cdef int first, t, use
+    for first in range(0, ring.distinct, 5):  # five at a time, filled up with the last
+        for t in range(5):
+            use = ring.one_use[min(first + t, ring.distinct - 1)]
+            pixels[t] = ring.pixels(at, width, use // 4, use % 4)
+        for i in Doubles.steps(n):
+            least = Doubles.load(pixels[0] + i)
+            for t in range(1, 5):
+                least = minimum(least, Doubles.load(pixels[t] + i))
+            if first > 0:
+                deepest = Doubles.load(depth + i)
+            maximum(Doubles(0) - least, deepest).store(depth + i)
 
 
 cdef inline void interpolate(
@@ -110,16 +115,19 @@ cdef inline void ring_total(
     """Sum each pixel's samples: as they are, or their DISTANCE or SQUARED distance from `origin`."""
     cdef const double* rows[4]
     cdef Doubles terms[4]
+    cdef Doubles four
     cdef Py_ssize_t i
     cdef int p, t
-    memset(total, 0, CHUNK * sizeof(double))
     for p in range(0, points, 4):  # four at a time, filled up with rows that add nothing
         for t in range(4):
             rows[t] = samples.rows[p + t] if p + t < points else origin
         for i in Doubles.steps(n):
             for t in range(4):
                 terms[t] = measured(Doubles.load(rows[t] + i), Doubles.load(origin + i), measure)
-            (Doubles.load(total + i) + ((terms[0] + terms[1]) + (terms[2] + terms[3]))).store(total + i)
+            four = (terms[0] + terms[1]) + (terms[2] + terms[3])
+            if p > 0:
+                four += Doubles.load(total + i)
+            four.store(total + i)
 
 
 cdef inline Doubles measured(Doubles value, Doubles origin, int measure) noexcept nogil:

@@ -16,11 +16,14 @@ from texframe_builtin.operators.rings import Ring
 from texframe_builtin.operators.whole_rings import BYTES, SHORTS, WholeRings
 
 DOUBLES = np.dtype(np.float64)
+WIDENED_BY_KERNELS = (BYTES, SHORTS, np.dtype(np.float32), DOUBLES)
 
 
 def _as_stack(image: Stack) -> Stack:
     if isinstance(image, list):
-        return image if image[0].dtype in (BYTES, SHORTS) else _as_stack(copied(image, image[0].dtype))
+        if image[0].dtype in (BYTES, SHORTS):
+            return image
+        image = image[0] if len(image) == 1 else np.stack(image)
     if image.ndim not in (2, 3) or image.dtype.kind not in "buif":
         raise ImageError(f"an operator codes a 2-D array of numbers, not {image.dtype} of shape {image.shape}")
     stack = image if image.ndim == 3 else image[None]
@@ -77,10 +80,8 @@ class Canvas(Frame):
 
     def flat(self, stack: np.ndarray, dtype: np.dtype = DOUBLES) -> np.ndarray:
         """For a kernel. Narrow signed pixels are raised to fit an unsigned type, which changes no difference."""
-        if stack.dtype in (BYTES, SHORTS) and dtype == DOUBLES:
-            wide = new_array(stack.size, DOUBLES)
-            kernel.widen(wide, with_room(stack, stack.dtype), stack.size)
-            return wide
+        if dtype == DOUBLES and stack.dtype in WIDENED_BY_KERNELS:
+            return np.ascontiguousarray(stack)
         is_raised = stack.dtype.kind == "i" and dtype.kind == "u"
         origin = stack.dtype.type(np.iinfo(stack.dtype).min) if is_raised else self.origin
         return with_room(above(stack, origin) if origin else stack, dtype)

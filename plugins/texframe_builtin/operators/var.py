@@ -41,22 +41,20 @@ class VAR(RingOperator):
     def variances(self, image: np.ndarray) -> list[np.ndarray]:
         """For each radius, the variance of every pixel's samples, in squared grey levels."""
         canvas = self.canvas(image)
-        return [canvas.shaped(_variances(canvas, ring)) for ring in self.rings]
+        return [_variances(canvas, ring) for ring in self.rings]
 
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         edges = np.outer(
             list(map(variance_from, means)), np.logspace(LOWEST_EDGE, HIGHEST_EDGE, self.levels - 1, base=2)
         )
-        maps = [canvas.new_map(np.uint8) for _ in self.scales]
-        for ring, levels in zip(self.rings, maps, strict=True):
-            kernel.levels_above(canvas.frame, _variances(canvas, ring), edges, levels)
-        return list(map(canvas.shaped, maps))
+        return [_variances(canvas, ring, edges) for ring in self.rings]
 
     def bin_names(self, histogram: int) -> list[str]:
         return [f"r{self.scales[histogram]:g}_level{level}" for level in range(self.levels)]
 
 
-def _variances(canvas: Canvas, ring: Ring) -> np.ndarray:
-    out = canvas.new_map(np.float64)
-    kernel.ring_variance(canvas.frame, ring.taps, canvas.planes(DOUBLES)[0], canvas.precision, canvas.negative, out)
-    return out
+def _variances(canvas: Canvas, ring: Ring, edges: np.ndarray | None = None) -> np.ndarray:
+    """With a row of edges for each image, their levels."""
+    out, pixels = canvas.new_map(np.float64 if edges is None else np.uint8), canvas.planes(DOUBLES)[0]
+    kernel.ring_variance(canvas.frame, ring.taps, pixels, canvas.precision, canvas.negative, edges, out)
+    return canvas.shaped(out)
