@@ -41,7 +41,10 @@ class CodeTile(MapTile):
                     f"{self.operator} returned codes from {codes.min()} to {codes.max()}, outside 0 to {bins - 1}"
                 )
             start += bins
-        return sums[:, :, : sizes[0]].sum(axis=2, dtype=sums.dtype)
+        if regions is not None:
+            return sums[:, :, : sizes[0]].sum(axis=2, dtype=sums.dtype)
+        pixels = math.prod(self.maps[0].shape[-2:]) if self.counted is None else np.count_nonzero(self.counted)
+        return np.full(sums.shape[:2], pixels, sums.dtype)
 
     def marks(self, feature: int) -> np.ndarray:
         histogram, code = self.operator.locate(feature)

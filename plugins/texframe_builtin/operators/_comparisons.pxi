@@ -38,62 +38,111 @@ cdef void reaching(
         fill_patterns(<uint32_t*>out + at, samples, points, levels, n, invert)
 
 
+cdef inline Doubles least_tie(const double* reference, const double* depth, double precision) noexcept nogil:
+    return Doubles.load(reference) - slack_at(Doubles.load(reference), Doubles.load(depth), precision)
+
+
 cdef void not_below(
     void* out, Py_ssize_t at, const Samples* samples, int points, const double* references, double precision,
     Py_ssize_t n,
 ) noexcept nogil:
     cdef double* levels = samples.second_spare
-    cdef Doubles reference
     cdef Py_ssize_t i
     for i in Doubles.steps(n):
-        reference = Doubles.load(references + i)
-        (reference - slack_at(reference, Doubles.load(samples.depth + i), precision)).store(levels + i)
+        least_tie(references + i, samples.depth + i, precision).store(levels + i)
     reaching(out, at, samples, points, levels, n, False)
 
 
-def centre_bits(
-    Frame frame, Ring ring, image, centre, double precision, bint negative, signs, upper, lower, thresholds,
-    bint ties_are_neither,
-):
-    """With d = sample − centre: `signs` gets d ≥ 0, `upper` d ≥ threshold and `lower` d ≤ −threshold.
+cdef void fill_signs(
+    bits_t* out, Ring ring, const double* x, const double* c, const double* depth, double precision, Py_ssize_t width,
+    Py_ssize_t n,
+) noexcept nogil:
+    """`not_below` for samples that serve nothing else, and so are never stored. Four vectors at a time."""
+    cdef const double* pixels[4]
+    cdef Doubles weights[4]
+    cdef Doubles levels[4]
+    cdef Doubles patterns[4]
+    cdef Doubles bit
+    cdef Py_ssize_t part, i = 0, lanes = Doubles.size()
+    cdef int p
+    while i < n:
+        for part in range(4):
+            levels[part] = least_tie(c + i + part * lanes, depth + i + part * lanes, precision)
+            patterns[part] = Doubles(0)
+        for p in range(ring.points):
+            ring.find_taps(pixels, weights, x + i, width, p)
+            bit = Doubles(<int64_t>1 << p)
+            if ring.taps[p] == 1:
+                for part in range(4):
+                    patterns[part] = add_where(
+                        Doubles.load(pixels[0] + part * lanes) >= levels[part], patterns[part], bit
+                    )
+            else:
+                for part in range(4):
+                    patterns[part] = add_where(
+                        interpolated(pixels, weights, part * lanes) >= levels[part], patterns[part], bit
+                    )
+        for part in range(4):
+            patterns[part].store(out + i + part * lanes)
+        i += 4 * lanes
 
-    Each image has its own threshold. Either `signs`, or the thresholds and both of the others, may be None.
+
+def sign_bits(Frame frame, Ring ring, image, centre, double precision, bint negative, out):
+    """Set bit p where sample p ≥ centre."""
+    cdef Widened images = Widened(image, frame), centres = images if centre is image else Widened(centre, frame)
+    cdef void* bits = results_of(out, frame, pattern_size(ring.points))
+    cdef double depth[CHUNK]
+    cdef const double* x
+    cdef const double* c
+    cdef Chunk chunk = BEFORE_FIRST
+    memset(depth, 0, sizeof(depth))
+    with nogil:
+        while advance(&chunk, frame, CHUNK):
+            x, c = images.of(chunk), centres.of(chunk)
+            if negative:
+                find_depth(depth, ring, x, frame.width, chunk.n)
+            if ring.points <= 8:
+                fill_signs(<uint8_t*>bits + chunk.at, ring, x, c, depth, precision, frame.width, chunk.n)
+            elif ring.points <= 16:
+                fill_signs(<uint16_t*>bits + chunk.at, ring, x, c, depth, precision, frame.width, chunk.n)
+            else:
+                fill_signs(<uint32_t*>bits + chunk.at, ring, x, c, depth, precision, frame.width, chunk.n)
+
+
+def threshold_bits(
+    Frame frame, Ring ring, image, centre, double precision, bint negative, thresholds, upper, lower, signs
+):
+    """With d = sample − centre: `upper` gets d ≥ its image's threshold, `lower` d ≤ −threshold and `signs` d ≥ 0.
+
+    If `signs` is None, a sample that ties with the centre is in neither of the others.
     """
     cdef Widened images = Widened(image, frame), centres = images if centre is image else Widened(centre, frame)
-    cdef const double* c
-    cdef void* sign_bits = NULL
-    cdef void* upper_bits = NULL
-    cdef void* lower_bits = NULL
-    cdef const double* each = NULL
-    if signs is not None:
-        sign_bits = results_of(signs, frame, pattern_size(ring.points))
-    if thresholds is not None:
-        each = <double*>items_of(thresholds, frame.count, 8)
-        upper_bits = results_of(upper, frame, pattern_size(ring.points))
-        lower_bits = results_of(lower, frame, pattern_size(ring.points))
+    cdef const double* each = <double*>items_of(thresholds, frame.count, 8)
+    cdef void* upper_bits = results_of(upper, frame, pattern_size(ring.points))
+    cdef void* lower_bits = results_of(lower, frame, pattern_size(ring.points))
+    cdef void* not_negative = NULL if signs is None else results_of(signs, frame, pattern_size(ring.points))
     cdef Samples* samples = new_samples(1)
     cdef double* high = samples.first_spare
     cdef double* low = samples.second_spare
-    cdef double least = 1 if ties_are_neither else -1
+    cdef double least = 1 if signs is None else -1
+    cdef const double* c
     cdef Doubles threshold, middle, slack, distance
     cdef Chunk chunk = BEFORE_FIRST
     cdef Py_ssize_t i
     with nogil:
         while advance(&chunk, frame, CHUNK):
             sample(samples, ring, images.of(chunk), frame.width, chunk.n, negative)
-            c = centres.of(chunk)
-            if sign_bits:
-                not_below(sign_bits, chunk.at, samples, ring.points, c, precision, chunk.n)
-            if upper_bits:
-                threshold = Doubles(each[chunk.image])
-                for i in Doubles.steps(chunk.n):
-                    middle = Doubles.load(c + i)
-                    slack = slack_at(middle, Doubles.load(samples.depth + i) + threshold, precision) + 1e-300
-                    distance = maximum(slack * least, threshold - slack)
-                    (middle + distance).store(high + i)
-                    (middle - distance).store(low + i)
-                reaching(upper_bits, chunk.at, samples, ring.points, high, chunk.n, False)
-                reaching(lower_bits, chunk.at, samples, ring.points, low, chunk.n, True)
+            c, threshold = centres.of(chunk), Doubles(each[chunk.image])
+            if not_negative:
+                not_below(not_negative, chunk.at, samples, ring.points, c, precision, chunk.n)
+            for i in Doubles.steps(chunk.n):
+                middle = Doubles.load(c + i)
+                slack = slack_at(middle, Doubles.load(samples.depth + i) + threshold, precision) + 1e-300
+                distance = maximum(slack * least, threshold - slack)
+                (middle + distance).store(high + i)
+                (middle - distance).store(low + i)
+            reaching(upper_bits, chunk.at, samples, ring.points, high, chunk.n, False)
+            reaching(lower_bits, chunk.at, samples, ring.points, low, chunk.n, True)
     free(samples)
 
 

@@ -74,7 +74,7 @@ cdef void necklace_labels(
         (least >> spare).store(out + i)
     for i in range(n):
         entry = ranks + 2 * (out[i] >> 5)
-        out[i], earlier[i] = entry[0], entry[1] & ((<uint32_t>1 << (out[i] & 31)) - 1)
+        out[i], earlier[i] = entry[0], entry[1] << 1 << (31 - (out[i] & 31))  # only the bits below its own remain
     for i in Vector[uint32_t].steps(n):
         (Vector[uint32_t].load(out + i) + count_ones(Vector[uint32_t].load(earlier + i))).store(out + i)
 

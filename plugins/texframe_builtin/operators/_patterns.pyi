@@ -25,18 +25,20 @@ class Ring:
 def power_sums(frame: Frame, image: ndarray, counted: ndarray, squares: bool, totals: ndarray) -> None: ...
 def nearest_levels(out: ndarray, pixels: ndarray, n: int, scale: float, precision: float) -> bool: ...
 def sorted_bytes(pixels: ndarray) -> bytearray: ...
-def centre_bits(
+def sign_bits(
+    frame: Frame, ring: Ring, image: ndarray, centre: ndarray, precision: float, negative: bool, out: ndarray
+) -> None: ...
+def threshold_bits(
     frame: Frame,
     ring: Ring,
     image: ndarray,
     centre: ndarray,
     precision: float,
     negative: bool,
+    thresholds: ndarray,
+    upper: ndarray,
+    lower: ndarray,
     signs: ndarray | None,
-    upper: ndarray | None,
-    lower: ndarray | None,
-    thresholds: ndarray | None,
-    ties_are_neither: bool,
 ) -> None: ...
 def total_distances(
     frame: Frame, ring: Ring, image: ndarray, centre: ndarray, counted: ndarray, totals: ndarray

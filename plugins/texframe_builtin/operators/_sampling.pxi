@@ -51,16 +51,30 @@ cdef class Ring:
     cdef inline const double* pixels(self, const double* at, Py_ssize_t width, int p, int t) noexcept nogil:
         return at + self.row[p][t] * width + self.column[p][t]
 
+    cdef inline void find_taps(
+        self, const double** pixels, Doubles* weights, const double* at, Py_ssize_t width, int p
+    ) noexcept nogil:
+        """Four of each. A sample with fewer repeats its first pixel, with no weight."""
+        cdef int t
+        for t in range(4):
+            pixels[t], weights[t] = self.pixels(at, width, p, t), Doubles(self.weight[p][t])
+
 
 cdef void sample(
     Samples* out, Ring ring, const double* at, Py_ssize_t width, Py_ssize_t n, bint negative
 ) noexcept nogil:
+    cdef const double* pixels[4]
+    cdef Doubles weights[4]
+    cdef double* stored
+    cdef Py_ssize_t i
     cdef int p
     for p in range(ring.points):
-        out.rows[p] = ring.pixels(at, width, p, 0)
+        ring.find_taps(pixels, weights, at, width, p)
+        out.rows[p] = pixels[0]
         if ring.taps[p] > 1:
-            out.rows[p] = out.stored[p]
-            interpolate(out.stored[p], ring, at, width, p, n)
+            out.rows[p] = stored = out.stored[p]
+            for i in Doubles.steps(n):
+                interpolated(pixels, weights, i).store(stored + i)
     if negative:
         find_depth(out.depth, ring, at, width, n)
 
@@ -83,21 +97,13 @@ cdef inline void find_depth(double* depth, Ring ring, const double* at, Py_ssize
             maximum(Doubles(0) - least, deepest).store(depth + i)
 
 
-cdef inline void interpolate(
-    double* out, Ring ring, const double* at, Py_ssize_t width, int p, Py_ssize_t n
-) noexcept nogil:
-    cdef const double* pixels[4]
-    cdef Doubles weights[4]
+cdef inline Doubles interpolated(const double** pixels, const Doubles* weights, Py_ssize_t i) noexcept nogil:
     cdef Doubles terms[4]
-    cdef Py_ssize_t i
     cdef int t
     for t in range(4):
-        pixels[t], weights[t] = ring.pixels(at, width, p, t), Doubles(ring.weight[p][t])
-    for i in Doubles.steps(n):
-        for t in range(4):
-            terms[t] = Doubles.load(pixels[t] + i) * weights[t]
-        # Paired so that a mirrored neighbourhood, which swaps the middle two, rounds alike.
-        ((terms[0] + terms[3]) + (terms[1] + terms[2])).store(out + i)
+        terms[t] = Doubles.load(pixels[t] + i) * weights[t]
+    # Paired so that a mirrored neighbourhood, which swaps the middle two, rounds alike.
+    return (terms[0] + terms[3]) + (terms[1] + terms[2])
 
 
 cdef inline Doubles slack_at(Doubles level, Doubles depth, double precision) noexcept nogil:

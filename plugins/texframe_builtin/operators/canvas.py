@@ -101,7 +101,7 @@ class Canvas(Frame):
         if whole := self.whole(ring):
             return self._whole_sign_codes([whole], mapping_of("raw", ring.points))
         bits = self.new_bits(ring)
-        kernel.centre_bits(*self._sampling(ring), bits, None, None, None, False)
+        kernel.sign_bits(*self._sampling(ring), bits)
         return bits
 
     def sign_codes(self, rings: Sequence[Ring], labels: Mapping) -> np.ndarray:
@@ -117,7 +117,7 @@ class Canvas(Frame):
         A sample that ties with the centre is neither, unless ``signs`` is given to be filled too.
         """
         bits = self.new_bits(ring), self.new_bits(ring)
-        kernel.centre_bits(*self._sampling(ring), signs, *bits, lenient(thresholds), signs is None)
+        kernel.threshold_bits(*self._sampling(ring), lenient(thresholds), *bits, signs)
         return list(bits)
 
     def power_sums(self, stack: np.ndarray, counted: np.ndarray | None, *, squares: bool = False) -> list[list[Any]]:
