@@ -5,6 +5,8 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -147,13 +149,26 @@ def splitters():
 
 
 def threads():
-    for work, images in (
-        ("10,000 images of 128×128", textures(10_000, 128)),
-        ("one image of 8000×8000", textures(1, 8000)),
-    ):
-        for spec in ("lbp", "mdlbp", "clbp"):
-            two, one = race(*(lambda n=n: texframe.extract(images, spec, n_jobs=n) for n in (2, 1)), rounds=12)
-            yield faster(f"`{spec}` on two cores, {work}", two, "one core", one, 1.8)
+    """The control is what the machine gives: two processes that each do the work on one thread, and share nothing."""
+    for work, shape in (("10,000 images of 128×128", (10_000, 128)), ("one image of 8000×8000", (1, 8000))):
+        with ProcessPoolExecutor(2, initializer=extract_kept, initargs=(shape, "lbp")) as processes:
+            for spec in ("lbp", "mdlbp", "clbp"):
+                two, one, both = race(
+                    lambda: extract_kept(shape, spec, 2),
+                    lambda: extract_kept(shape, spec, 1),
+                    lambda: list(processes.map(extract_kept, [shape] * 2, [spec] * 2)),
+                    rounds=12,
+                )
+                yield faster(f"`{spec}` on two cores, {work}", two, "one core", one, 1.8)
+                yield faster("The same in two processes, as a control", both / 2, "one core", one)
+        kept_textures.cache_clear()
+
+
+kept_textures = cache(textures)
+
+
+def extract_kept(shape, spec, n_jobs=1):
+    texframe.extract(kept_textures(*shape), spec, n_jobs=n_jobs)
 
 
 def in_process(folder, statement, python=sys.executable, build="", repeat=5):
