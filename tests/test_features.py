@@ -12,6 +12,7 @@ from texframe.data.sources import MaskFiles
 from texframe.features import code_map
 from texframe.features.copies import Copy
 from texframe.features.extraction import extract_layout, layout_for
+from texframe_builtin.operators.base import RingOperator
 from texframe_builtin.operators.lbp import LBP
 
 ALL = "lbp+mdlbp+ltp:threshold=0.2sd+clbp+mrelbp+var"
@@ -50,7 +51,7 @@ def test_tiles_give_the_result_of_one_piece(splitter, masked, monkeypatch):
     image = noise(330, 251) // 2 + np.arange(251, dtype=np.uint8) // 2
     masks = [np.hypot(*np.indices(image.shape) - 90) < 200] if masked else None
     whole = extract([image], ALL, splitter=splitter, masks=masks, norm="none")
-    for operator in (texframe.PatternOperator, LBP):
+    for operator in (texframe.PatternOperator, RingOperator):
         monkeypatch.setattr(operator, "tile_pixels", 3000)
     monkeypatch.setattr(code_map, "TILE_WIDTH", 70)
     np.testing.assert_array_equal(extract([image], ALL, splitter=splitter, masks=masks, norm="none"), whole)

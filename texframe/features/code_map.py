@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # Wide tiles are quicker to copy, but low ones waste more on their overlap. So a tile is narrowed until it is so many
 # reaches tall, or down to this width.
 TILE_REACHES, TILE_WIDTH = 32, 1024
+DEEP_TILE_PIXELS = 360_000  # at more than 16 bits, whose copies would fill the cache
 Area = tuple[slice, slice]
 
 
@@ -72,11 +73,14 @@ class CodeMap(DenseMap):
         return tiles
 
     def _cut_up(self) -> list[Tile]:
-        if len(self.samples) > 1 or not self.operator.tileable or math.prod(self.shape) <= self.operator.tile_pixels:
+        pixels = self.operator.tile_pixels
+        if self.samples[0].planes[0].itemsize > 2:
+            pixels = min(pixels, DEEP_TILE_PIXELS)
+        if len(self.samples) > 1 or not self.operator.tileable or math.prod(self.shape) <= pixels:
             return [self.whole]
         least = 8 * self.reach  # or the overlap between tiles would outweigh them
-        widest = max(least, TILE_WIDTH, self.operator.tile_pixels // (TILE_REACHES * max(self.reach, 1)))
-        tallest = max(least, self.operator.tile_pixels // spans(self.shape[1], widest)[0][1])
+        widest = max(least, TILE_WIDTH, pixels // (TILE_REACHES * max(self.reach, 1)))
+        tallest = max(least, pixels // spans(self.shape[1], widest)[0][1])
         return cut_into_tiles(self.shape, tallest, widest)
 
     def read(self, tile: Tile, *, local: bool = False) -> CodeTile:
@@ -139,7 +143,8 @@ class CodeMap(DenseMap):
             return [pixels, *map(_plain, self.operator.sums(image, counted, **arguments))]
 
     def _stack_codes(self, counted: np.ndarray | None) -> list[np.ndarray]:
-        stacks: list[Any] = list(map(list, zip(*(sample.planes for sample in self.samples), strict=True)))
+        bands = range(len(self.samples[0].planes))
+        stacks: list[Any] = [[sample.planes[band] for sample in self.samples] for band in bands]
         if self.mask is not None or not self.operator.takes_lists:
             stacks = [blanked(_stacked(planes), self.mask) for planes in stacks]
         arguments = {} if counted is None else {"counted": counted}

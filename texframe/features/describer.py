@@ -49,10 +49,7 @@ class Describer:
     def __call__(self, items: Sequence[Item]) -> FeatureTables:
         keep_freed_memory()
         batch = FeatureTables.zeros(self.layouts, len(items), self.duplicates)
-        forms = self.forms
-        is_plain = forms == ("grey",) and all(mask is None for _, mask, _ in items)
-        if self.duplicates == "near" and not is_plain and "surface" not in forms:
-            forms += ("surface",)  # otherwise the grey sample is the same thing
+        forms = self._forms_for(items)
         on_volume = partial(self._describe_volume, batch, items)
         are_volumes = self.needs_volumes or all(isinstance(mask, Region) for _, mask, _ in items)
         for position, (source, *_) in enumerate(items) if are_volumes else ():
@@ -65,6 +62,13 @@ class Describer:
             for position in np.flatnonzero(~present.any(axis=1)).tolist() if layout.copy == ORIGINAL else ():
                 batch.errors.setdefault(position, THIN_MASK)
         return batch
+
+    def _forms_for(self, items: Sequence[Item]) -> tuple[Form, ...]:
+        """Near-duplicates are found by the surface, unless the grey sample is the same thing."""
+        if self.duplicates != "near" or "surface" in self.forms:
+            return self.forms
+        is_plain = self.forms == ("grey",) and all(mask is None for _, mask, _ in items)
+        return self.forms if is_plain else (*self.forms, "surface")
 
     def _describe_volume(self, batch: FeatureTables, items: Sequence[Item], row: int, source: Source) -> None:
         from texframe.features.volumes import describe_volume  # 2-D images need none of it
@@ -136,8 +140,8 @@ class Describer:
     def _run_job(self, batch: FeatureTables, start: int, samples: list[Sample], job: list[Destination]) -> None:
         block, tables = job[0].block, [batch[destination.layout] for destination in job]
         mask = samples[0].mask  # turned copies have one, and mostly the same
-        is_shared = block.member.takes_shared_mask and all(sample.mask is mask for sample in samples)
-        pixels = block.member.batch_pixels if mask is None or is_shared else 0
+        can_stack = mask is None or (block.member.takes_shared_mask and all(each.mask is mask for each in samples))
+        pixels = block.member.batch_pixels if can_stack else 0
         together = max(1, min(pixels // samples[0].planes[0].size, block.member.batch_samples))
         for first in range(0, len(samples), together):
             inputs = block.inputs(samples[first : first + together])

@@ -11,7 +11,7 @@ import numpy as np
 from texframe.core.contracts import Circle, Operator
 from texframe.core.errors import InputError
 from texframe.data.samples import Sample
-from texframe.features.code_map import CodeMap
+from texframe.features.code_map import DEEP_TILE_PIXELS, CodeMap
 
 
 class PatternOperator(Operator):
@@ -39,14 +39,14 @@ class PatternOperator(Operator):
     takes_lists : bool
         With ``takes_stacks``, True lets a stack be a list of planes, which spares copying them into one array.
     tile_pixels : int
-        The most pixels in a tile or a stack. The default suits working arrays of doubles and a 1 MB cache.
+        The most pixels in a tile or a stack. Tiles of more than 16 bits never exceed the default.
     """
 
     margin: Any
     bins: Any
     needs_means: Any = False
     tileable = takes_stacks = takes_shared_mask = takes_lists = False
-    tile_pixels = 360_000
+    tile_pixels = DEEP_TILE_PIXELS
 
     @property
     def reach(self) -> int:

@@ -59,8 +59,9 @@ def sign_codes(Frame frame, codes, list images, list centres, list rings):
     cdef void* room = planes + frame.count
     try:
         for at in range(frame.count):
-            planes[at].image = <char*>items_of(images[at], frame.step, itemsize)
-            planes[at].centre = <char*>items_of(centres[at], frame.step, itemsize)
+            planes[at].image = planes[at].centre = <char*>items_of(images[at], frame.step, itemsize)
+            if centres is not images:
+                planes[at].centre = <char*>items_of(centres[at], frame.step, itemsize)
         with nogil:
             if itemsize == 1:
                 code_signs(out, code_size, frame, planes, weights, digits, count, <uint8_t*>room, room_length)

@@ -34,7 +34,8 @@ class RingOperator(PatternOperator):
     points: int
     radii: Radii
     tileable = takes_stacks = takes_shared_mask = takes_centre = True
-    whole_stack_pixels = 0  # if larger than a tile, for operators that need no doubles on whole rings
+    # Whole rings are coded so quickly that small tiles would spend their time in Python, and queue for the GIL.
+    whole_tile_pixels: Any = PatternOperator.tile_pixels
 
     @property
     def scales(self) -> Sequence[float]:
@@ -49,9 +50,9 @@ class RingOperator(PatternOperator):
         return [circle(self.points, radius) for radius in self.scales]
 
     @property
-    def batch_pixels(self) -> int:
-        is_whole = all(ring.whole(2, False) for ring in self.rings)
-        return max(self.tile_pixels, self.whole_stack_pixels if is_whole else 0)
+    def tile_pixels(self) -> int:  # type: ignore[override]
+        is_whole = all(ring.whole_radius for ring in self.rings)
+        return self.whole_tile_pixels if is_whole else PatternOperator.tile_pixels
 
     def validate(self) -> None:
         super().validate()

@@ -22,7 +22,7 @@ class CompletedOperator(RingOperator):
     """For each radius, a joint histogram of two riu2 patterns and of whether the centre reaches the image's mean."""
 
     needs_means = True
-    whole_stack_pixels = 1_100_000
+    whole_tile_pixels = 1_100_000
     digit_names: ClassVar[tuple[str, str, str]]
 
     @property

@@ -30,11 +30,10 @@ class LBP(RingOperator):
     radii: Radii = 1
     mapping: MappingName = "riu2"
     neighbourhood: Literal["circular", "square"] = "circular"
-    tile_pixels = 1_100_000  # smaller ones take so little time that threads would queue for the GIL
     takes_lists = True
 
     @property
-    def whole_stack_pixels(self) -> int:  # type: ignore[override]
+    def whole_tile_pixels(self) -> int:
         return 4_400_000 // len(self.scales)
 
     @property
