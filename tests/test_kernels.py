@@ -190,9 +190,9 @@ def test_ternary_codes_of_every_width(points):
 def test_a_kernel_refuses_an_array_without_room_for_its_last_vector():
     frame, ring = {"width": 9, "step": 81, "start": 10, "count": 1}, whole_rings.for_sizes(1, 1).weights[0]
     roomy, tight = np.zeros(81 + kernel.SPARE, np.uint8), np.zeros(81, np.uint8)
-    kernel.whole_sizes(frame, ring, roomy, roomy, np.ones(1), roomy.copy())
+    kernel.whole_size_codes(frame, ring, roomy, roomy, np.ones(1), roomy, roomy, roomy.copy())
     with pytest.raises(ValueError, match="too short"):
-        kernel.whole_sizes(frame, ring, tight, tight, np.ones(1), roomy)
+        kernel.whole_size_codes(frame, ring, tight, tight, np.ones(1), roomy, roomy, roomy.copy())
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])

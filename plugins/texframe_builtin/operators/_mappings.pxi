@@ -116,6 +116,17 @@ cdef void append_digit(code_t* codes, bint first, const bits_t* bits, Digit digi
         append_label[code_t](codes + i, first, Vector[code_t].load(labels + i), digit.bins)
 
 
+cdef inline void completed_codes(
+    uint8_t* codes, const uint8_t* first, const uint8_t* second, const uint8_t* bright, Py_ssize_t n
+) noexcept nogil:
+    """The joint code of two riu2 patterns of eight points and one bit, while the patterns are still in the cache."""
+    cdef Vector[uint8_t] both
+    cdef Py_ssize_t i
+    for i in Vector[uint8_t].steps(n):
+        both = times(uniform_label(first + i, 8), <uint8_t>10) + uniform_label(second + i, 8)
+        (both + both + Vector[uint8_t].load(bright + i)).store(codes + i)
+
+
 cdef void fold_digits(code_t* codes, Frame frame, const Digit* digits, int count) noexcept nogil:
     cdef Chunk chunk = BEFORE_FIRST
     cdef Digit digit

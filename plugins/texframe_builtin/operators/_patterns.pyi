@@ -64,14 +64,21 @@ def sign_codes(
     centres: list[ndarray],
     rings: list[tuple[WholeRing, mappings.Mapping]],
 ) -> None: ...
-def whole_sizes(
-    frame: Frame, ring: WholeRing, image: ndarray, centre: ndarray, thresholds: ndarray, out: ndarray
+def whole_size_codes(
+    frame: Frame,
+    ring: WholeRing,
+    image: ndarray,
+    centre: ndarray,
+    thresholds: ndarray,
+    signs: ndarray,
+    bright: ndarray,
+    out: ndarray,
 ) -> None: ...
 def whole_differences(
     frame: Frame, ring: WholeRing, image: ndarray, centre: ndarray, signs: ndarray, counted: ndarray, totals: ndarray
 ) -> None: ...
-def whole_radial_bits(
-    frame: Frame, centre: ndarray, rings: list[tuple[WholeRing, ndarray, ndarray, ndarray, ndarray]]
+def whole_radial_codes(
+    frame: Frame, centre: ndarray, bright: ndarray, rings: list[tuple[WholeRing, ndarray, ndarray, ndarray]]
 ) -> None: ...
 def joint_codes(frame: Frame, codes: ndarray, patterns: Sequence[tuple[ndarray, mappings.Mapping]]) -> None: ...
 def ternary_codes(frame: Frame, codes: ndarray, upper: ndarray, lower: ndarray, points: int) -> None: ...

@@ -137,39 +137,45 @@ cdef void chunk_signs(
     add_axes[pixel_t](bits, x, c, width, n, ring.radius, False, 0)
 
 
-cdef void size_patterns(
-    uint8_t* bits, const pixel_t* x, const pixel_t* c, Frame frame, WholeRing ring, const double* thresholds
+cdef void code_sizes(
+    uint8_t* codes, const pixel_t* x, const pixel_t* c, const uint8_t* signs, const uint8_t* bright, Frame frame,
+    WholeRing ring, const double* thresholds,
 ) noexcept nogil:
+    cdef uint8_t room[WHOLE_CHUNK + VECTOR_BYTES]
+    cdef uint8_t* bits = <uint8_t*>aligned(room)
     cdef Chunk chunk = BEFORE_FIRST
     cdef double threshold
     cdef int64_t least = 0
     cdef Py_ssize_t at
-    while advance(&chunk, frame, LABEL_CHUNK if pixel_t is uint8_t else WHOLE_CHUNK):
+    while advance(&chunk, frame, WHOLE_CHUNK):
         at, threshold = chunk.at, max(thresholds[chunk.image], 0)
-        if not threshold <= <pixel_t>-1:  # no difference is that large
-            memset(bits + at, 0, chunk.n)
-            continue
-        if chunk.within == 0:
-            least = least_reaching(ring, threshold)
-        if pixel_t is uint16_t:
-            short_diagonals(bits + at, x + at, c + at, frame.width, chunk.n, ring, True, least)
-        else:
-            byte_sizes(bits + at, x + at, c + at, frame.width, chunk.n, ring, least)
-        add_axes[pixel_t](bits + at, x + at, c + at, frame.width, chunk.n, ring.radius, True, <pixel_t>ceil(threshold))
+        if threshold <= <pixel_t>-1:
+            if chunk.within == 0:
+                least = least_reaching(ring, threshold)
+            if pixel_t is uint16_t:
+                short_diagonals(bits, x + at, c + at, frame.width, chunk.n, ring, True, least)
+            else:
+                byte_sizes(bits, x + at, c + at, frame.width, chunk.n, ring, least)
+            add_axes[pixel_t](bits, x + at, c + at, frame.width, chunk.n, ring.radius, True, <pixel_t>ceil(threshold))
+        else:  # no difference is that large
+            memset(bits, 0, chunk.n)
+        completed_codes(codes + at, signs + at, bits, bright + at, chunk.n)
 
 
-def whole_sizes(Frame frame, WholeRing ring, image, centre, thresholds, out):
-    """Set bit p where |sample p − centre| reaches its image's threshold."""
+def whole_size_codes(Frame frame, WholeRing ring, image, centre, thresholds, signs, bright, out):
+    """The `completed_codes` of the signs, and of the samples whose distance reaches their image's threshold."""
     cdef Py_ssize_t itemsize = pixel_size(image)
     cdef const void* x = pixels_of(image, frame, itemsize)
     cdef const void* c = pixels_of(centre, frame, itemsize)
     cdef const double* each = <double*>items_of(thresholds, frame.count, 8)
-    cdef uint8_t* bits = <uint8_t*>results_of(out, frame, 1)
+    cdef const uint8_t* bits = <uint8_t*>results_of(signs, frame, 1)
+    cdef const uint8_t* is_bright = <uint8_t*>results_of(bright, frame, 1)
+    cdef uint8_t* codes = <uint8_t*>results_of(out, frame, 1)
     with nogil:
         if itemsize == 1:
-            size_patterns[uint8_t](bits, <uint8_t*>x, <uint8_t*>c, frame, ring, each)
+            code_sizes[uint8_t](codes, <uint8_t*>x, <uint8_t*>c, bits, is_bright, frame, ring, each)
         else:
-            size_patterns[uint16_t](bits, <uint16_t*>x, <uint16_t*>c, frame, ring, each)
+            code_sizes[uint16_t](codes, <uint16_t*>x, <uint16_t*>c, bits, is_bright, frame, ring, each)
 
 
 cdef inline Vector[uint32_t] flipped_sums(

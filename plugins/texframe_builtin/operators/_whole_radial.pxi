@@ -4,8 +4,7 @@ cdef struct RadialRing:
     WholeRing ring
     const void* image
     const void* inner_image  # what the next ring is compared with: the same, except under opponent colour
-    uint8_t* above_mean
-    uint8_t* above_inner
+    uint8_t* codes
 
 
 cdef void compare_with_ring(
@@ -63,10 +62,14 @@ cdef inline void add_rising_axes(
         pattern.store(bits + i)
 
 
-cdef void radial_patterns(RadialRing* rings, int count, const pixel_t* c, Frame frame, lane_t scale) noexcept nogil:
+cdef void code_rings(
+    RadialRing* rings, int count, const pixel_t* c, const uint8_t* bright, Frame frame, lane_t scale
+) noexcept nogil:
     cdef lane_t room[4 * WHOLE_CHUNK + VECTOR_BYTES]
     cdef lane_t* diagonals = <lane_t*>aligned(room)
-    cdef uint8_t unused[WHOLE_CHUNK]
+    cdef uint8_t bits_room[2 * WHOLE_CHUNK + VECTOR_BYTES]
+    cdef uint8_t* above_mean = <uint8_t*>aligned(bits_room)
+    cdef uint8_t* above_inner = above_mean + WHOLE_CHUNK
     cdef Chunk chunk = BEFORE_FIRST
     cdef RadialRing* each
     cdef const pixel_t* x
@@ -80,34 +83,33 @@ cdef void radial_patterns(RadialRing* rings, int count, const pixel_t* c, Frame 
         for which in range(count):
             each = rings + which
             x = <const pixel_t*>each.image + at
-            compare_with_ring(
-                each.above_mean + at, each.above_inner + at, diagonals, which == 0, x, width, chunk.n, each.ring
-            )
-            add_rising_axes(each.above_inner + at, x, each.ring.radius, inner, inner_radius, width, chunk.n)
+            compare_with_ring(above_mean, above_inner, diagonals, which == 0, x, width, chunk.n, each.ring)
+            add_rising_axes(above_inner, x, each.ring.radius, inner, inner_radius, width, chunk.n)
+            completed_codes(each.codes + at, above_mean, above_inner, bright + at, chunk.n)
             inner, inner_radius = <const pixel_t*>each.inner_image + at, each.ring.radius
-            if inner != x and which + 1 < count:
-                compare_with_ring(&unused[0], &unused[0], diagonals, False, inner, width, chunk.n, each.ring)
+            if inner != x and which + 1 < count:  # only to leave the other channel's samples in `diagonals`
+                compare_with_ring(above_mean, above_inner, diagonals, False, inner, width, chunk.n, each.ring)
 
 
-def whole_radial_bits(Frame frame, centre, list rings):
-    """`radial_bits` of rings that share a scale, from the inside out. The first is compared with `centre`.
+def whole_radial_codes(Frame frame, centre, bright, list rings):
+    """The `completed_codes` of the `radial_bits` of rings that share a scale, from the inside out.
 
-    Each is given as the fields of a RadialRing.
+    Each is given as the fields of a RadialRing. The first is compared with `centre`.
     """
     cdef Py_ssize_t itemsize = pixel_size(centre)
     cdef const void* c = pixels_of(centre, frame, itemsize)
+    cdef const uint8_t* is_bright = <uint8_t*>results_of(bright, frame, 1)
     cdef RadialRing each[MAX_WHOLE_RADIUS]
     cdef int which, count = len(rings)
     if not 0 < count <= MAX_WHOLE_RADIUS:
         raise ValueError("there are no rings, or more than there are whole radii")
-    for which, (ring, image, inner_image, above_mean, above_inner) in enumerate(rings):
+    for which, (ring, image, inner_image, codes) in enumerate(rings):
         each[which].ring = ring
         each[which].image = pixels_of(image, frame, itemsize)
         each[which].inner_image = pixels_of(inner_image, frame, itemsize)
-        each[which].above_mean = <uint8_t*>results_of(above_mean, frame, 1)
-        each[which].above_inner = <uint8_t*>results_of(above_inner, frame, 1)
+        each[which].codes = <uint8_t*>results_of(codes, frame, 1)
     with nogil:
         if itemsize == 1:
-            radial_patterns[uint8_t, int32_t](each, count, <uint8_t*>c, frame, each[0].ring.scale)
+            code_rings[uint8_t, int32_t](each, count, <uint8_t*>c, is_bright, frame, each[0].ring.scale)
         else:
-            radial_patterns[uint16_t, double](each, count, <uint16_t*>c, frame, each[0].ring.scale)
+            code_rings[uint16_t, double](each, count, <uint16_t*>c, is_bright, frame, each[0].ring.scale)

@@ -74,10 +74,16 @@ class CLBP(CompletedOperator):
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         brightness, *distances = zip(*means, strict=True)
         bright = canvas.reaching_mean(canvas.centre, brightness)
-        return [
-            self.joint(canvas, *_signs_and_large(canvas, ring, thresholds), bright)
-            for ring, thresholds in zip(self.rings, distances, strict=True)
-        ]
+        return [self._ring_codes(canvas, *each, bright) for each in zip(self.rings, distances, strict=True)]
+
+    def _ring_codes(self, canvas: Canvas, ring: Ring, thresholds: Sequence[float], bright: np.ndarray) -> np.ndarray:
+        if whole := canvas.whole(ring, by_size=True):
+            signs = canvas.kept_signs.pop(ring) if ring in canvas.kept_signs else canvas.signs(ring)
+            planes, codes = canvas.planes(whole.dtype), canvas.new_map(np.uint8)
+            kernel.whole_size_codes(canvas.frame, whole.weights[0], *planes, lenient(thresholds), signs, bright, codes)
+            return canvas.shaped(codes)
+        signs = canvas.new_bits(ring)
+        return self.joint(canvas, signs, np.bitwise_or(*canvas.beyond(ring, thresholds, signs)), bright)
 
 
 def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndarray:
@@ -90,11 +96,3 @@ def _total_distances(canvas: Canvas, ring: Ring, weights: np.ndarray) -> np.ndar
     partial = np.zeros((canvas.count, kernel.CHUNK))
     kernel.total_distances(canvas.frame, ring.taps, *canvas.planes(DOUBLES), weights, partial)
     return partial.sum(axis=1)
-
-
-def _signs_and_large(canvas: Canvas, ring: Ring, thresholds: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
-    bits = canvas.new_bits(ring)
-    if whole := canvas.whole(ring, by_size=True):
-        kernel.whole_sizes(canvas.frame, whole.weights[0], *canvas.planes(whole.dtype), lenient(thresholds), bits)
-        return canvas.kept_signs.pop(ring) if ring in canvas.kept_signs else canvas.signs(ring), bits
-    return bits, np.bitwise_or(*canvas.beyond(ring, thresholds, signs=bits))

@@ -13,10 +13,11 @@ from texframe_builtin.operators.clbp import CompletedOperator
 from texframe_builtin.operators.compiled import kernel
 from texframe_builtin.operators.medians import medians
 from texframe_builtin.operators.rings import circle
-from texframe_builtin.operators.whole_rings import against_each_other
+from texframe_builtin.operators.whole_rings import WholeRings, against_each_other
 
 CENTRE_WINDOW = 3
 Radius = Annotated[float, Between(1, 32)]
+Medians = dict[int, np.ndarray]  # flat, by the window's side
 
 
 @dataclass
@@ -60,26 +61,30 @@ class MRELBP(CompletedOperator):
         inside |= medians(canvas.centre, sizes - inside.keys())
         filtered = inside if is_grey else medians(canvas.image, sizes)
         bright = canvas.reaching_mean(inside[CENTRE_WINDOW], [own[0] for own in means])
-        return [self.joint(canvas, *bits, bright) for bits in self._radial_bits(canvas, filtered, inside)]
-
-    def _radial_bits(
-        self, canvas: Canvas, filtered: dict[int, np.ndarray], inside: dict[int, np.ndarray]
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each ring, the samples that reach its mean, and those that reach the ring before."""
-        rings, windows = self.rings, self.windows
-        radii = tuple(ring.whole_radius for ring in rings)
-        whole = against_each_other(radii, canvas.image.itemsize) if canvas.is_narrow and all(radii) else None
+        radii = tuple(ring.whole_radius for ring in self.rings)
+        whole = against_each_other(radii, canvas.dtype.itemsize) if canvas.is_narrow and all(radii) else None
         dtype = whole.dtype if whole else DOUBLES
-        inner = {size: canvas.flat(medians, dtype) for size, medians in inside.items()}
-        outer = inner if filtered is inside else {size: canvas.flat(filtered[size], dtype) for size in windows}
-        bits = [(canvas.new_bits(ring), canvas.new_bits(ring)) for ring in rings]
+        inner = {size: canvas.flat(plane, dtype) for size, plane in inside.items()}
+        outer = inner if is_grey else {size: canvas.flat(filtered[size], dtype) for size in self.windows}
         if whole:
-            each = zip(whole.weights, windows, bits, strict=True)
-            jobs = [(weights, outer[size], inner[size], *own) for weights, size, own in each]
-            kernel.whole_radial_bits(canvas.frame, inner[CENTRE_WINDOW], jobs)
-            return bits
-        before = circle(self.points, 0).taps, inner[CENTRE_WINDOW]
-        for ring, size, own in zip(rings, windows, bits, strict=True):
-            kernel.radial_bits(canvas.frame, ring.taps, outer[size], *before, canvas.precision, canvas.negative, *own)
+            return self._whole_codes(canvas, whole, outer, inner, bright)
+        return self._codes_in_doubles(canvas, outer, inner, bright)
+
+    def _whole_codes(
+        self, canvas: Canvas, whole: WholeRings, outer: Medians, inner: Medians, bright: np.ndarray
+    ) -> list[np.ndarray]:
+        rings = [
+            (weights, outer[size], inner[size], canvas.new_map(np.uint8))
+            for weights, size in zip(whole.weights, self.windows, strict=True)
+        ]
+        kernel.whole_radial_codes(canvas.frame, inner[CENTRE_WINDOW], bright, rings)
+        return [canvas.shaped(codes) for *_, codes in rings]
+
+    def _codes_in_doubles(self, canvas: Canvas, outer: Medians, inner: Medians, bright: np.ndarray) -> list[np.ndarray]:
+        maps, before = [], (circle(self.points, 0).taps, inner[CENTRE_WINDOW])
+        for ring, size in zip(self.rings, self.windows, strict=True):
+            bits = canvas.new_bits(ring), canvas.new_bits(ring)
+            kernel.radial_bits(canvas.frame, ring.taps, outer[size], *before, canvas.precision, canvas.negative, *bits)
+            maps.append(self.joint(canvas, *bits, bright))
             before = ring.taps, inner[size]
-        return bits
+        return maps
