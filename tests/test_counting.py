@@ -40,6 +40,22 @@ def test_counts_agree_with_bincount(bins, dtype, n_parts, is_masked):
             np.testing.assert_array_equal(own.ravel(), expected + 1)
 
 
+@pytest.mark.parametrize(("bins", "n_parts"), [(2, 30), (10, 9), (16, 100)])
+@pytest.mark.parametrize("count_type", ["u4", "f8"])
+def test_an_odd_stack_of_few_bins_in_many_parts(bins, n_parts, count_type):
+    rng = np.random.default_rng(0)
+    codes, parts = (
+        rng.integers(bins, size=(5, 450, 501), dtype="u1"),
+        rng.integers(n_parts, size=(450, 501), dtype="u2"),
+    )
+    counts = np.zeros((5, n_parts, bins), count_type)
+    assert count_codes(counts, codes, parts, None)
+    for own, each in zip(counts, codes, strict=True):
+        np.testing.assert_array_equal(own.ravel(), np.bincount((parts * bins + each).ravel()))
+    codes[3, -1, -1] = bins
+    assert not count_codes(counts, codes, parts, None)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_one_code_out_of_range_is_found(shape, dtype):

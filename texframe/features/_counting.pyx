@@ -1,5 +1,9 @@
 # distutils: language = c++
-"""Counts code maps into histograms, by part and under a mask."""
+"""Counts code maps into histograms, by part and under a mask.
+
+A processor makes about one increment a cycle, so small tables are filled in ways that need fewer: by comparing
+vectors with each bin, or by counting two codes at once, of neighbouring pixels or of two images.
+"""
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport calloc, free
@@ -43,6 +47,8 @@ cdef struct Map:
     Py_ssize_t height
     Py_ssize_t width
     Py_ssize_t stride  # in bytes
+    uint32_t bins
+    const char* partner  # or NULL: a second map, whose codes become the lower digit of the first's
     const uint16_t* parts  # or NULL
     const uint8_t* counted  # or NULL
 
@@ -53,7 +59,8 @@ cdef struct Position:
 
 
 cdef struct Tally:
-    uint32_t* counts  # TABLES tables, `step` apart; or one, with a step of 0
+    uint32_t* counts
+    Py_ssize_t tables  # TABLES, `step` apart; or one, with a step of 0
     Py_ssize_t step
     uint32_t bins
     uint32_t size  # of a table, which is followed by one more bin for the pixels that do not count
@@ -73,24 +80,25 @@ cdef inline void copy_row(char* target, const char* source, Py_ssize_t n) noexce
         Bytes.load(<uint8_t*>source + min(i, n - VECTOR_BYTES)).store(<uint8_t*>target + min(i, n - VECTOR_BYTES))
 
 
-cdef inline void gather(code_t* block, Map map, Position* at, Py_ssize_t n) noexcept nogil:
-    """Copy the next n codes, row after row, and fill up the last vector with zeros."""
-    cdef Py_ssize_t piece
-    Vector[code_t](0).store(block + n)
-    while n:
-        piece = min(n, map.width - at.x)
-        copy_row(<char*>block, map.codes + at.y * map.stride + at.x * sizeof(code_t), piece * sizeof(code_t))
-        block, n, at.x = block + piece, n - piece, at.x + piece
-        if at.x == map.width:
-            at.y, at.x = at.y + 1, 0
-
-
 cdef inline code_t largest(const code_t* block, Py_ssize_t n) noexcept nogil:
     cdef Vector[code_t] most = Vector[code_t](0)
     cdef Py_ssize_t i
     for i in Vector[code_t].steps(n):
         most = maximum(most, Vector[code_t].load(block + i))
     return largest_of(most)
+
+
+cdef inline bint gather(code_t* block, const char* codes, Map map, Position* at, Py_ssize_t n) noexcept nogil:
+    """Copy the next n codes, row after row, and fill up the last vector with zeros. False if one is out of range."""
+    cdef Py_ssize_t piece, filled = 0
+    Vector[code_t](0).store(block + n)
+    while filled < n:
+        piece = min(n - filled, map.width - at.x)
+        copy_row(<char*>(block + filled), codes + at.y * map.stride + at.x * sizeof(code_t), piece * sizeof(code_t))
+        filled, at.x = filled + piece, at.x + piece
+        if at.x == map.width:
+            at.y, at.x = at.y + 1, 0
+    return largest(block, n) < map.bins
 
 
 cdef inline void increment(Tally tally, const code_t* places, Py_ssize_t n) noexcept nogil:
@@ -210,13 +218,20 @@ cdef bint count_map(Tally tally, Map map, code_t* block) noexcept nogil:
     cdef uint8_t counted_room[BLOCK + SPARE_ITEMS]
     cdef const uint16_t* parts = NULL
     cdef const uint8_t* counted = NULL
-    cdef Position position = Position(0, 0)
-    cdef Py_ssize_t at = 0, n, pixels = map.height * map.width
+    cdef code_t* second = block + BLOCK + SPARE_ITEMS
+    cdef Vector[code_t] upper
+    cdef Position position = Position(0, 0), partners_position = position
+    cdef Py_ssize_t i, at = 0, n, pixels = map.height * map.width
     while at < pixels:
         n = min(BLOCK, pixels - at)
-        gather(block, map, &position, n)
-        if largest(block, n) >= tally.bins:
+        if not gather(block, map.codes, map, &position, n):
             return False
+        if map.partner:
+            if not gather(second, map.partner, map, &partners_position, n):
+                return False
+            for i in Vector[code_t].steps(n):
+                upper = times(Vector[code_t].load(block + i), <code_t>map.bins)
+                (upper + Vector[code_t].load(second + i)).store(block + i)
         if map.parts:
             parts = with_spare(&parts_room[0], map.parts + at, pixels - at)
         if map.counted:
@@ -236,39 +251,37 @@ cdef bint count_map(Tally tally, Map map, code_t* block) noexcept nogil:
     return True
 
 
-cdef void add_tally(count_t* histogram, Tally tally, Py_ssize_t part, Py_ssize_t tables) noexcept nogil:
+cdef void add_part(count_t* histogram, count_t* partners, Tally tally, Map map, Py_ssize_t part) noexcept nogil:
     cdef const uint32_t* source
-    cdef Py_ssize_t table, bin
-    for table in range(tables):
+    cdef uint32_t found
+    cdef Py_ssize_t table, bin, lower
+    for table in range(tally.tables):
         source = tally.counts + table * tally.step + part * tally.bins
-        for bin in range(tally.bins):
-            histogram[bin] += source[bin]
+        if not map.partner:
+            for bin in range(map.bins):
+                histogram[bin] += source[bin]
+            continue
+        for bin in range(map.bins):
+            found = 0
+            for lower in range(map.bins):
+                found += source[bin * map.bins + lower]
+                partners[lower] += source[bin * map.bins + lower]
+            histogram[bin] += found
 
 
-def count(out, codes, parts, counted):
-    """Add to out[image, part, code], of uint32 or doubles. False, with `out` unfinished, if a code is out of range.
-
-    The last axes of `out` and `codes` are contiguous. `parts` and `counted` may be None; otherwise they have one
-    image's shape, and the parts are in range.
-    """
-    cdef Rows sums = rows_of(out), maps = rows_of(codes)
-    cdef Map map = Map(NULL, maps.height, maps.width, maps.stride, NULL, NULL)
-    if out.dtype not in ("u4", "f8") or maps.count < sums.count:
-        raise ValueError("counts are uint32 or doubles, and each image needs a map")
-    if parts is not None:
-        map.parts = <uint16_t*>items_of(parts, map.height * map.width, 2)
-    if counted is not None:
-        map.counted = <uint8_t*>items_of(counted, map.height * map.width, 1)
-    cdef uint32_t size = sums.height * sums.width
-    cdef Py_ssize_t image, part, tables = TABLES if size <= MAX_REPEATED_BINS else 1
-    cdef Tally tally = Tally(NULL, size + 1 if tables > 1 else 0, sums.width, size, NULL, NULL)
-    cdef bint valid = True
+cdef bint count_images(Rows sums, Rows maps, Map map, Py_ssize_t first, Py_ssize_t end, bint by_twos) except -1:
+    cdef uint32_t bins = map.bins * map.bins if by_twos else map.bins, size = sums.height * bins
+    cdef Tally tally = Tally(NULL, 1, 0, bins, size, NULL, NULL)
+    if size <= MAX_REPEATED_BINS:
+        tally.tables, tally.step = TABLES, size + 1
     cdef bint by_comparing = maps.itemsize == 1 and size <= MAX_COMPARED_BINS
     # Emptying the table of pairs is repaid if the map has a pixel for each entry.
     cdef bint in_pairs = maps.itemsize == 1 and size < 256 and map.height * map.width >= size * size
     # A large table costs more to clear and to add than to fill.
-    cdef bint in_place = tables == 1 and sums.height == 1 and sums.itemsize == 4 and counted is None
-    cdef Py_ssize_t block_bytes = 4 * (BLOCK + SPARE_ITEMS), table_bytes = 0 if in_place else 4 * tables * (size + 1)
+    cdef bint is_alike = sums.itemsize == 4 and (sums.height == 1 or sums.stride == 4 * sums.width)
+    cdef bint in_place = tally.tables == 1 and is_alike and not map.counted and not by_twos
+    cdef Py_ssize_t block_bytes = 4 * (BLOCK + SPARE_ITEMS)
+    cdef Py_ssize_t table_bytes = 0 if in_place else 4 * tally.tables * (<Py_ssize_t>size + 1)
     cdef Py_ssize_t extra_bytes = VECTOR_BYTES * (size + 5) if by_comparing else 512 * (size + 1) if in_pairs else 0
     cdef void* memory = calloc(VECTOR_BYTES + block_bytes + extra_bytes + table_bytes, 1)
     if memory == NULL:
@@ -279,25 +292,52 @@ def count(out, codes, parts, counted):
         tally.hits = <uint32_t*>(block + block_bytes)
     elif in_pairs:
         tally.pairs = <uint16_t*>(block + block_bytes)
+    cdef Py_ssize_t part, image = first
+    cdef char* own
+    cdef char* partners
+    cdef bint valid = True
     with nogil:
-        for image in range(sums.count):
+        while valid and image < end:
             if in_place:
                 tally.counts = <uint32_t*>row_at(sums, image, 0)
-            elif image:
+            elif image > first:
                 memset(tally.counts, 0, table_bytes)
-            map.codes = row_at(maps, image, 0)
+            map.codes, map.partner = row_at(maps, image, 0), (row_at(maps, image + 1, 0) if by_twos else NULL)
             if maps.itemsize == 1:
                 valid = count_map(tally, map, <uint8_t*>block)
             elif maps.itemsize == 2:
                 valid = count_map(tally, map, <uint16_t*>block)
             else:
                 valid = count_map(tally, map, <uint32_t*>block)
-            if not valid:
-                break
             for part in range(0 if in_place else sums.height):
+                own, partners = row_at(sums, image, part), row_at(sums, image + by_twos, part)
                 if sums.itemsize == 4:
-                    add_tally(<uint32_t*>row_at(sums, image, part), tally, part, tables)
+                    add_part(<uint32_t*>own, <uint32_t*>partners, tally, map, part)
                 else:
-                    add_tally(<double*>row_at(sums, image, part), tally, part, tables)
+                    add_part(<double*>own, <double*>partners, tally, map, part)
+            image += 1 + by_twos
     free(memory)
     return valid
+
+
+def count(out, codes, parts, counted):
+    """Add to out[image, part, code], of uint32 or doubles. False, with `out` unfinished, if a code is out of range.
+
+    The last axes of `out` and `codes` are contiguous. `parts` and `counted` may be None; otherwise they have one
+    image's shape, and the parts are in range.
+    """
+    cdef Rows sums = rows_of(out), maps = rows_of(codes)
+    cdef Map map = Map(NULL, maps.height, maps.width, maps.stride, sums.width, NULL, NULL, NULL)
+    cdef Py_ssize_t pixels = map.height * map.width, size = sums.height * sums.width, in_twos = 0
+    if out.dtype not in ("u4", "f8") or maps.count < sums.count:
+        raise ValueError("counts are uint32 or doubles, and each image needs a map")
+    if parts is not None:
+        map.parts = <uint16_t*>items_of(parts, pixels, 2)
+    if counted is not None:
+        map.counted = <uint8_t*>items_of(counted, pixels, 1)
+    # Images share their parts. So where two codes fit a byte, one increment counts a pixel of each of two images.
+    if maps.itemsize == 1 and map.bins <= 16 and size > MAX_COMPARED_BINS and pixels >= 8 * size * map.bins:
+        in_twos = sums.count // 2 * 2
+    if in_twos and not count_images(sums, maps, map, 0, in_twos, True):
+        return False
+    return in_twos == sums.count or count_images(sums, maps, map, in_twos, sums.count, False)
