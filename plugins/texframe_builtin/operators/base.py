@@ -10,12 +10,12 @@ import numpy as np
 from texframe import Between, ImageError, InputError, PatternOperator
 from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.compiled import Stack
+from texframe_builtin.operators.means import Means, power_sums
 from texframe_builtin.operators.rings import Ring, circle, margin_of
 
 Points = Annotated[int, Between(2, 32)]
 Radius = Annotated[float, Between(0, 1000, above=True)]
 Radii = Sequence[Radius] | Radius
-Means = Sequence[Any]  # floats, or exact fractions
 
 _validated: set[tuple[type, str]] = set()
 
@@ -65,7 +65,7 @@ class RingOperator(PatternOperator):
 
     def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> Sequence[Means]:
         """For each image; by default of its pixels and of their squares."""
-        return canvas.power_sums(canvas.image, counted, squares=True)
+        return power_sums(canvas, canvas.image, counted, squares=True)
 
     def sums(self, image: np.ndarray, counted: np.ndarray | None, centre: np.ndarray | None = None) -> Means:
         return self.sums_on(self.canvas(image, centre), counted)[0]
@@ -112,11 +112,6 @@ def _coded_together(stack: Stack) -> int:
     if stack[0].dtype == np.float64:
         return max(1, PatternOperator.tile_pixels // stack[0].size)
     return 1  # how the other types are widened depends on their values, which must be each image's own
-
-
-def variance_from(means: Means) -> float:
-    """From the mean and the mean square."""
-    return max(float(means[1] - means[0] ** 2), 0.0)
 
 
 def joint_names(*digits: tuple[str, Iterable[str]]) -> list[str]:

@@ -1,21 +1,18 @@
 """An image, or a stack of them, in the forms that the kernels read, and the comparisons that operators share."""
 
-import math
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from texframe import ImageError
-from texframe_builtin.operators.compiled import Stack, copied, kernel, new_array, with_room
-from texframe_builtin.operators.frame import Frame, unsigned_type
+from texframe_builtin.operators.compiled import BYTES, DOUBLES, SHORTS, Stack, copied, kernel, with_room
+from texframe_builtin.operators.flat_maps import FlatMaps, unsigned_type
 from texframe_builtin.operators.mappings import Mapping, mapping_of
-from texframe_builtin.operators.precision import MEAN_PRECISION, above, precision_of, unrounded
+from texframe_builtin.operators.precision import above, lenient, precision_of, unrounded
 from texframe_builtin.operators.rings import Ring
-from texframe_builtin.operators.whole_rings import BYTES, SHORTS, WholeRings
+from texframe_builtin.operators.whole_rings import WholeRings
 
-DOUBLES = np.dtype(np.float64)
 WIDENED_BY_KERNELS = (BYTES, SHORTS, np.dtype(np.float32), DOUBLES)
 
 
@@ -34,7 +31,7 @@ def _shape_of(image: Stack) -> tuple[int, ...]:
     return (len(image), *image[0].shape) if isinstance(image, list) else image.shape
 
 
-class Canvas(Frame):
+class Canvas(FlatMaps):
     """Grey images of one size, within a margin. Patterns are flat arrays over the frame, for `fold` or `shaped`."""
 
     def __init__(self, image: Stack, margin: int, centre: Stack | None = None) -> None:
@@ -79,7 +76,7 @@ class Canvas(Frame):
         return ring.whole(self.dtype.itemsize, by_size) if self.is_narrow else None
 
     def flat(self, stack: np.ndarray, dtype: np.dtype = DOUBLES) -> np.ndarray:
-        """For a kernel. Narrow signed pixels are raised to fit an unsigned type, which changes no difference."""
+        """For a kernel that works in this type. Signed pixels are raised to fit it, which changes no difference."""
         if dtype == DOUBLES and stack.dtype in WIDENED_BY_KERNELS:
             return np.ascontiguousarray(stack)
         is_raised = stack.dtype.kind == "i" and dtype.kind == "u"
@@ -120,30 +117,6 @@ class Canvas(Frame):
         kernel.threshold_bits(*self._sampling(ring), lenient(thresholds), *bits, signs)
         return list(bits)
 
-    def power_sums(self, stack: np.ndarray, counted: np.ndarray | None, *, squares: bool = False) -> list[list[Any]]:
-        """For each image, the sum of the counted pixels, and perhaps of their squares.
-
-        They are taken about the least pixel and returned as fractions, so that a large offset cancels nothing.
-        """
-        inner = stack[:, self.margin : -self.margin, self.margin : -self.margin]
-        if stack.dtype in (BYTES, SHORTS):
-            flat = self.planes(stack.dtype)[1] if stack is self.centre else self.flat(stack, stack.dtype)
-            sums = np.zeros((self.count, 2), np.int64)
-            kernel.power_sums(self.frame, flat, self.weights(counted), squares, sums)
-            # A mean of such small integers is safe as a float, which is much quicker.
-            return [list(map(Fraction, own)) for own in sums.tolist()] if squares else sums[:, :1].tolist()
-        return [_power_sums(pixels if counted is None else pixels[counted], squares) for pixels in inner]
-
-    def reaching_mean(self, stack: np.ndarray, means: Sequence[Any]) -> np.ndarray:
-        """1 where a pixel is at least its image's mean."""
-        if stack.dtype.kind == "f":
-            levels = np.array([mean - abs(mean) * max(self.precision, MEAN_PRECISION) for mean in means], np.float64)
-        else:
-            levels = np.array(list(map(math.ceil, means)), stack.dtype)
-        bright = new_array(stack.size, bool)
-        np.greater_equal(stack, levels[:, None, None], out=bright[: stack.size].reshape(stack.shape))
-        return bright[self.frame["start"] :].view(np.uint8)
-
     def _joined(self, which: int) -> np.ndarray:
         """A list of planes is copied into one array only if a kernel needs that."""
         if isinstance(self._stacks[which], list):
@@ -152,7 +125,7 @@ class Canvas(Frame):
 
     def _whole_sign_codes(self, wholes: Sequence[WholeRings], labels: Mapping) -> np.ndarray:
         dtype, step = wholes[0].dtype, self.frame["step"]
-        if dtype == self.dtype and dtype not in self._planes:
+        if dtype == self.dtype and dtype not in self._planes:  # nothing to convert, and no flat copy to reuse
             stacks = [list(map(np.ascontiguousarray, stack)) for stack in self._stacks]
         else:
             stacks = [list(flat[: self.count * step].reshape(-1, step)) for flat in self.planes(dtype)]
@@ -162,20 +135,3 @@ class Canvas(Frame):
 
     def _sampling(self, ring: Ring) -> tuple[dict[str, int], kernel.Ring, np.ndarray, np.ndarray, float, bool]:
         return self.frame, ring.taps, *self.planes(DOUBLES), self.precision, self.negative
-
-
-def lenient(thresholds: Sequence[float]) -> np.ndarray:
-    """Thresholds that a value equal to them reaches, whichever way a mean was rounded."""
-    return np.array(thresholds, np.float64) * (1 - MEAN_PRECISION)
-
-
-def _power_sums(values: np.ndarray, squares: bool) -> list[Fraction]:
-    least = values.min() if values.size else values.dtype.type(0)
-    if not np.isfinite(least) or (values.dtype.kind == "f" and not float(values.max(initial=0)) < 1e150):
-        raise ImageError("has NaN, infinite or enormous pixels")
-    rest, base = above(values, least).astype(np.float64).reshape(-1), Fraction(*least.item().as_integer_ratio())
-    total = Fraction(rest.sum())
-    sums = [total + rest.size * base]
-    if squares:
-        sums.append(Fraction(np.square(rest, out=rest).sum()) + 2 * base * total + rest.size * base**2)
-    return sums

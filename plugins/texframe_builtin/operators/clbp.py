@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from texframe import Circle, Sample
-from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
-from texframe_builtin.operators.canvas import DOUBLES, Canvas, lenient
-from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.base import Points, Radii, RingOperator, joint_names
+from texframe_builtin.operators.canvas import Canvas
+from texframe_builtin.operators.compiled import DOUBLES, kernel
 from texframe_builtin.operators.mappings import Mapping, mapping_of
+from texframe_builtin.operators.means import Means, power_sums, reaching_mean
+from texframe_builtin.operators.precision import lenient
 from texframe_builtin.operators.rings import Ring
 from texframe_builtin.operators.spikes import despiked
 from texframe_builtin.operators.whole_rings import total_distance
@@ -69,11 +71,11 @@ class CLBP(CompletedOperator):
         distances = np.transpose(
             [_total_distances(canvas, ring, weights) / self.points for ring in self.rings]
         ).tolist()
-        return [[*own, *rest] for own, rest in zip(canvas.power_sums(canvas.centre, counted), distances, strict=True)]
+        return [[*own, *rest] for own, rest in zip(power_sums(canvas, canvas.centre, counted), distances, strict=True)]
 
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         brightness, *distances = zip(*means, strict=True)
-        bright = canvas.reaching_mean(canvas.centre, brightness)
+        bright = reaching_mean(canvas, canvas.centre, brightness)
         return [self._ring_codes(canvas, *each, bright) for each in zip(self.rings, distances, strict=True)]
 
     def _ring_codes(self, canvas: Canvas, ring: Ring, thresholds: Sequence[float], bright: np.ndarray) -> np.ndarray:

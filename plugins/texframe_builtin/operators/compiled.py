@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 else:
     kernel = load_kernel("texframe_builtin.operators._patterns")
 
+BYTES, SHORTS, DOUBLES = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float64)
 Stack = np.ndarray | list[np.ndarray]  # planes of one size and type
 
 

@@ -17,7 +17,7 @@ def unsigned_type(values: int) -> np.dtype:
     return np.min_scalar_type(values - 1)
 
 
-class Frame:
+class FlatMaps:
     """Flat arrays run from the first image's first coded pixel to the last one's last, through the margins."""
 
     def __init__(self, shape: tuple[int, ...], margin: int) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 
 from texframe import Circle, InputError
 from texframe.limits import check_features
-from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names
+from texframe_builtin.operators.base import Points, Radii, RingOperator, joint_names
 from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
+from texframe_builtin.operators.means import Means
 from texframe_builtin.operators.rings import Ring, square
 
 

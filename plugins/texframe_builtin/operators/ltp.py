@@ -9,11 +9,12 @@ import numpy as np
 
 from texframe import Between, Circle, ImageError, InputError, Like
 from texframe.limits import check_features
-from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, joint_names, variance_from
+from texframe_builtin.operators.base import Points, Radii, RingOperator, joint_names
 from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.compiled import kernel
-from texframe_builtin.operators.frame import unsigned_type
+from texframe_builtin.operators.flat_maps import unsigned_type
 from texframe_builtin.operators.mappings import Mapping, MappingName, mapping_of
+from texframe_builtin.operators.means import Means, variance_from
 
 EIGHT_BIT_THRESHOLD = 5
 Deviations = Annotated[str, Like(r"(\d{1,9}\.?\d*|\.\d+)sd", "a multiple of the image's deviation such as 0.125sd")]

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from texframe import Between, InputError
-from texframe_builtin.operators.base import Means, Points
-from texframe_builtin.operators.canvas import DOUBLES, Canvas
+from texframe_builtin.operators.base import Points
+from texframe_builtin.operators.canvas import Canvas
 from texframe_builtin.operators.clbp import CompletedOperator
-from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.compiled import DOUBLES, kernel
+from texframe_builtin.operators.means import Means, power_sums, reaching_mean
 from texframe_builtin.operators.medians import medians
 from texframe_builtin.operators.rings import circle
 from texframe_builtin.operators.whole_rings import WholeRings, against_each_other
@@ -52,7 +53,7 @@ class MRELBP(CompletedOperator):
 
     def sums_on(self, canvas: Canvas, counted: np.ndarray | None) -> list[list[Any]]:
         canvas.centre_medians = medians(canvas.centre, [CENTRE_WINDOW])
-        return canvas.power_sums(canvas.centre_medians[CENTRE_WINDOW], counted)
+        return power_sums(canvas, canvas.centre_medians[CENTRE_WINDOW], counted)
 
     def codes_on(self, canvas: Canvas, means: Sequence[Means]) -> list[np.ndarray]:
         sizes, is_grey = {CENTRE_WINDOW, *self.windows}, canvas.centre is canvas.image
@@ -60,7 +61,7 @@ class MRELBP(CompletedOperator):
         inside = canvas.centre_medians
         inside |= medians(canvas.centre, sizes - inside.keys())
         filtered = inside if is_grey else medians(canvas.image, sizes)
-        bright = canvas.reaching_mean(inside[CENTRE_WINDOW], [own[0] for own in means])
+        bright = reaching_mean(canvas, inside[CENTRE_WINDOW], [own[0] for own in means])
         radii = tuple(ring.whole_radius for ring in self.rings)
         whole = against_each_other(radii, canvas.dtype.itemsize) if canvas.is_narrow and all(radii) else None
         dtype = whole.dtype if whole else DOUBLES

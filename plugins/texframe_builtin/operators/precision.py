@@ -1,5 +1,6 @@
 """What counts as a tie, and how pixels are kept clear of rounding errors."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -41,3 +42,8 @@ def above(values: np.ndarray, least: Any) -> np.ndarray:
     if values.dtype.kind == "f":
         return values - np.float64(least)
     return (values - least).view(f"u{values.itemsize}")
+
+
+def lenient(thresholds: Sequence[float]) -> np.ndarray:
+    """Thresholds that a value equal to them reaches, whichever way a mean was rounded."""
+    return np.array(thresholds, np.float64) * (1 - MEAN_PRECISION)

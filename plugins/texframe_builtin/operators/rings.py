@@ -21,8 +21,8 @@ class Ring(NamedTuple):
     is_square: bool = False
 
     def whole(self, itemsize: int, by_size: bool) -> WholeRings | None:
-        """Its weights for integer pixels of so many bytes, if it can be sampled in whole numbers."""
-        if not self.whole_radius or itemsize > 2:
+        """Its weights for integer pixels of one or two bytes, if it can be sampled in whole numbers."""
+        if not self.whole_radius:
             return None
         if self.is_square:
             return of_square(self.whole_radius, itemsize)
@@ -36,27 +36,23 @@ def margin_of(radius: float) -> int:
 
 @lru_cache(256)
 def circle(points: int, radius: float) -> Ring:
-    """Sample p at (row, column) = (−R·sin(2πp/P), R·cos(2πp/P)).
-
-    Forty digits make every weight the nearest double, on any platform, so that symmetric samples get equal weights.
-    """
-    with localcontext(Context(prec=40)):
-        length, turn = Decimal(str(radius)), 2 * PI / int(points)
-        samples = [_taps(length * _cos(turn * p + PI / 2), length * _cos(turn * p)) for p in range(points)]
+    """Sample p at (row, column) = (−R·sin(2πp/P), R·cos(2πp/P))."""
     is_whole = points == 8 and radius == int(radius)
-    return Ring(int(points), kernel.Ring(samples), int(radius) if is_whole else 0)
+    return ellipse(points, radius, radius)._replace(whole_radius=int(radius) if is_whole else 0)
 
 
 @lru_cache(256)
 def square(radius: int) -> Ring:
     """The corners and mid-sides of a square; at radius 1, the original 3×3 operator."""
-    taps = kernel.Ring([[(row * radius, column * radius, 1.0)] for row, column in SQUARE])
-    return Ring(8, taps, radius, is_square=True)
+    return rectangle(radius, radius)._replace(whole_radius=radius, is_square=True)
 
 
 @lru_cache(256)
 def ellipse(points: int, across: float, down: float) -> Ring:
-    """A `circle` on pixels that are not square: it has these radii along a row and along a column."""
+    """A `circle` on pixels that are not square: it has these radii along a row and along a column.
+
+    Forty digits make every weight the nearest double, on any platform, so that symmetric samples get equal weights.
+    """
     with localcontext(Context(prec=40)):
         width, height, turn = Decimal(str(across)), Decimal(str(down)), 2 * PI / int(points)
         samples = [_taps(height * _cos(turn * p + PI / 2), width * _cos(turn * p)) for p in range(points)]

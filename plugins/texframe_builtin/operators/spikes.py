@@ -6,8 +6,7 @@ import operator
 import numpy as np
 
 from texframe import Sample
-from texframe_builtin.operators.compiled import kernel
-from texframe_builtin.operators.whole_rings import BYTES
+from texframe_builtin.operators.compiled import BYTES, kernel
 
 PROBED_PIXELS = 1024
 TAIL = 0.01  # the share of the pixels on either side of the usual range

@@ -7,9 +7,10 @@ from typing import Annotated
 import numpy as np
 
 from texframe import Between
-from texframe_builtin.operators.base import Means, Points, Radii, RingOperator, variance_from
-from texframe_builtin.operators.canvas import DOUBLES, Canvas
-from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.base import Points, Radii, RingOperator
+from texframe_builtin.operators.canvas import Canvas
+from texframe_builtin.operators.compiled import DOUBLES, kernel
+from texframe_builtin.operators.means import Means, variance_from
 from texframe_builtin.operators.rings import Ring
 
 # The bins' edges, as powers of two times the image's variance. They are not round, so no simple image sits on one.

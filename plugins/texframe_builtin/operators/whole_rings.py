@@ -22,9 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texframe_builtin.operators.compiled import kernel
+from texframe_builtin.operators.compiled import BYTES, SHORTS, kernel
 
-BYTES, SHORTS = np.dtype(np.uint8), np.dtype(np.uint16)
 # Bytes are summed in 32-bit integers and shorts in doubles, which are exact up to these.
 MAX_SUMS = {BYTES: 2**31 - 1, SHORTS: 2**53}
 Weights = dict[str, float]  # the kernels' WholeRing
