@@ -8,6 +8,35 @@ cdef enum:
     ROOT_2_LESS_1 = 27146  # over 2^16. Its product with any slope up to 510 has the true floor.
 
 
+cdef inline Vector[pixel_t] gap(Vector[pixel_t] a, Vector[pixel_t] b) noexcept nogil:
+    return maximum(a, b) - minimum(a, b)
+
+
+cdef inline Vector[pixel_t] with_axes(
+    Vector[pixel_t] pattern, const pixel_t* x, const pixel_t* c, Py_ssize_t width, Py_ssize_t radius, bint by_size,
+    pixel_t least,
+) noexcept nogil:
+    """Set the bits of the axes that reach the centre; or, by size, that are at least `least` from it."""
+    cdef Vector[pixel_t] pixel, centre = Vector[pixel_t].load(c)
+    cdef int p
+    for p in range(0, 8, 2):
+        pixel = Vector[pixel_t].load(on_axis(x, width, radius, p))
+        if by_size:
+            pattern = add_where(gap(pixel, centre) >= least, pattern, Vector[pixel_t](1 << p))
+        else:
+            pattern = add_where(pixel >= centre, pattern, Vector[pixel_t](1 << p))
+    return pattern
+
+
+cdef inline void add_axes(
+    uint8_t* bits, const pixel_t* x, const pixel_t* c, Py_ssize_t width, Py_ssize_t n, Py_ssize_t radius,
+    bint by_size, pixel_t least,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in Vector[pixel_t].steps(n):
+        with_axes[pixel_t](Vector[pixel_t].load(bits + i), x + i, c + i, width, radius, by_size, least).store(bits + i)
+
+
 cdef inline Shorts unit_signs(const uint8_t* x, const uint8_t* c, Py_ssize_t width) noexcept nogil:
     """The diagonals' signs for every other pixel, on a circle of radius 1, for which 16 bits are enough.
 
@@ -52,16 +81,18 @@ cdef inline Shorts wider_signs(const uint8_t* x, const uint8_t* c, Py_ssize_t wi
 cdef inline void byte_signs(
     uint8_t* bits, const uint8_t* x, const uint8_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring
 ) noexcept nogil:
-    """Set the bits of the diagonals that reach the centre."""
+    cdef Vector[uint8_t] diagonals
     cdef Py_ssize_t i
     if ring.radius == 1 and ring.rest:  # which a square has not
         for i in Vector[uint8_t].steps(n):
-            interleaved(unit_signs(x + i, c + i, width), unit_signs(x + i + 1, c + i + 1, width)).store(bits + i)
+            diagonals = interleaved(unit_signs(x + i, c + i, width), unit_signs(x + i + 1, c + i + 1, width))
+            with_axes[uint8_t](diagonals, x + i, c + i, width, 1, False, 0).store(bits + i)
     else:
         for i in Vector[uint8_t].steps(n):
-            interleaved(
+            diagonals = interleaved(
                 wider_signs(x + i, c + i, width, ring), wider_signs(x + i + 1, c + i + 1, width, ring)
-            ).store(bits + i)
+            )
+            with_axes[uint8_t](diagonals, x + i, c + i, width, ring.radius, False, 0).store(bits + i)
 
 
 cdef inline void byte_sizes(
@@ -104,28 +135,6 @@ cdef inline void short_diagonals(
         pattern.store(bits + i)
 
 
-cdef inline Vector[pixel_t] gap(Vector[pixel_t] a, Vector[pixel_t] b) noexcept nogil:
-    return maximum(a, b) - minimum(a, b)
-
-
-cdef inline void add_axes(
-    uint8_t* bits, const pixel_t* x, const pixel_t* c, Py_ssize_t width, Py_ssize_t n, Py_ssize_t radius,
-    bint by_size, pixel_t least,
-) noexcept nogil:
-    cdef Vector[pixel_t] centre, pixel, pattern
-    cdef Py_ssize_t i
-    cdef int p
-    for i in Vector[pixel_t].steps(n):
-        centre, pattern = Vector[pixel_t].load(c + i), Vector[pixel_t].load(bits + i)
-        for p in range(0, 8, 2):
-            pixel = Vector[pixel_t].load(on_axis(x + i, width, radius, p))
-            if by_size:
-                pattern = add_where(gap(pixel, centre) >= least, pattern, Vector[pixel_t](1 << p))
-            else:
-                pattern = add_where(pixel >= centre, pattern, Vector[pixel_t](1 << p))
-        pattern.store(bits + i)
-
-
 cdef void chunk_signs(
     uint8_t* bits, const pixel_t* x, const pixel_t* c, Py_ssize_t width, Py_ssize_t n, WholeRing ring
 ) noexcept nogil:
@@ -134,7 +143,7 @@ cdef void chunk_signs(
         byte_signs(bits, x, c, width, n, ring)
     else:
         short_diagonals(bits, x, c, width, n, ring, False, 0)
-    add_axes[pixel_t](bits, x, c, width, n, ring.radius, False, 0)
+        add_axes[pixel_t](bits, x, c, width, n, ring.radius, False, 0)
 
 
 cdef void code_sizes(

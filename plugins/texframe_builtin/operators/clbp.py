@@ -24,7 +24,7 @@ class CompletedOperator(RingOperator):
     """For each radius, a joint histogram of two riu2 patterns and of whether the centre reaches the image's mean."""
 
     needs_means = True
-    whole_tile_pixels = 1_100_000
+    whole_tile_pixels = 1_500_000
     digit_names: ClassVar[tuple[str, str, str]]
 
     @property
