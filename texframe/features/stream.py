@@ -105,7 +105,7 @@ def describe_all(
         raise InputError(
             f"the features need {size / 1e9:.1f} GB in {tempfile.gettempdir()}; set TMPDIR to a larger disk"
         )
-    described = FeatureTables.zeros(layouts, count, duplicates, _temporary_array if spill else np.empty)
+    described = FeatureTables.zeros(layouts, count, duplicates, _temporary_array if spill else np.zeros)
     for rows, batch in describe_stream(images, masks, layouts, duplicates=duplicates, tested_only=tested_only):
         described.put(rows, batch)
     return described

@@ -67,9 +67,11 @@ class FeatureTables:
         return self.facts["size"]
 
     def put(self, rows: slice, batch: "FeatureTables") -> None:
-        """Copy a batch in. Its errors are already keyed by their positions here."""
+        """Copy a batch into rows that are still zero. Its errors are already keyed by their positions here."""
         for layout, values, present in self.tables.values():
-            values[rows], present[rows] = batch[layout].values, batch[layout].present
+            present[rows] = batch[layout].present
+            if present[rows].any():  # test images have no copies, and zeros that are never touched take no memory
+                values[rows] = batch[layout].values
         self.facts[rows] = batch.facts
         if self.signatures is not None:
             self.signatures[rows] = batch.signatures
