@@ -28,15 +28,14 @@ DIRECTIVES = {
 if sys.platform == "win32":
     FLAGS, CPP = ["/O2", "/fp:precise"], ["/std:c++17", "/utf-8"]
     X86_BUILDS = {"avx2": ["/arch:AVX2"]}
+    VECTOR_TUNING = {}
 else:
     # Fused multiply-adds would round differently from one build to the next.
     FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno", "-fno-wrapv"]
     CPP = ["-std=c++17", "-Wno-psabi"]
+    X86_BUILDS = {"avx2": ["-mavx2"], "avx512": [f"-mavx512{part}" for part in AVX512_PARTS]}
     # Tuned for no processor in particular, GCC loads a vector again each time that it is used.
-    X86_BUILDS = {
-        "avx2": ["-mavx2", "-mtune=skylake"],
-        "avx512": [*(f"-mavx512{part}" for part in AVX512_PARTS), "-mtune=icelake-server", "-mprefer-vector-width=512"],
-    }
+    VECTOR_TUNING = {"avx2": ["-mtune=skylake"], "avx512": ["-mtune=icelake-server", "-mprefer-vector-width=512"]}
 
 # A cross-compiler names its target in _PYTHON_HOST_PLATFORM, which this reads.
 BUILDS = {"baseline": []} | (X86_BUILDS if sysconfig.get_platform().endswith(("x86_64", "amd64")) else {})
@@ -50,7 +49,7 @@ def extension(name, source, build):
     module = Extension(name, [source.as_posix()], extra_compile_args=[*FLAGS, *BUILDS[build]])
     if uses_vectors(source):
         module.language, module.include_dirs = "c++", [".", NETWORKS.parent.as_posix()]
-        module.extra_compile_args += CPP
+        module.extra_compile_args += CPP + VECTOR_TUNING.get(build, [])
         module.depends = [VECTORS.as_posix(), NETWORK_WRITER.as_posix()]
     return cythonize(module, build_dir=f"build/{build}", compiler_directives=DIRECTIVES)
 
