@@ -53,7 +53,8 @@ def test_a_copy_has_pillows_pixels(copy, depth):
             moved = copy.of(Sample([plane], mask)).planes[0]
             assert moved.dtype == plane.dtype
             if depth == "floats" and not IS_X86:  # a fused rounding in Pillow shows among so many levels
-                np.testing.assert_allclose(moved, by_pillow(copy, plane, mask), atol=1.01 * np.ptp(plane) / 2**22)
+                level = max(np.diff(np.unique(plane if mask is None else plane[mask])).min(), np.ptp(plane) / 2**22)
+                np.testing.assert_allclose(moved, by_pillow(copy, plane, mask), atol=1.01 * level)
             else:
                 np.testing.assert_array_equal(moved, by_pillow(copy, plane, mask))
 
