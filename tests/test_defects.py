@@ -24,7 +24,6 @@ from texframe import DefectDetector, InputError
 from texframe.features.layout import Layout
 from texframe.models.defects import bank, learning
 from texframe.models.defects.cells import Cells, Grid, View
-from texframe.models.defects.evidence import Evidence, even_weights
 from texframe.models.defects.maps import DefectMap
 
 pytestmark = pytest.mark.filterwarnings("ignore:too few good images")
@@ -53,11 +52,11 @@ class Moments(texframe.Descriptor):
 
 @pytest.fixture(scope="module")
 def detector():
-    return DefectDetector(OPERATOR, false_alarms=0.025).fit(surfaces(40))
+    return DefectDetector(OPERATOR).fit(surfaces(40))
 
 
 def cell_vectors(image, operator, mask=None):
-    cells = Cells.load(image, mask, Layout(texframe.get_registry().create("operator", operator)), View(160, 160))
+    cells = Cells(image, mask, Layout(texframe.get_registry().create("operator", operator)), View(160, 160))
     vectors = np.full((*cells.grid.shape, cells.layout.n_features), np.nan)
     for patch in cells.map_patches(lambda patch: patch):
         vectors[patch.cells.area][patch.present] = patch.vectors
@@ -104,13 +103,13 @@ def test_the_banks_distance_is_that_of_scikit_learns_parts(monkeypatch):
     rng = np.random.default_rng(0)
     mix = np.r_[rng.normal(size=(3, 10)), 0.05 * np.eye(10)]
     good, new = (rng.normal(size=(count, 13)).dot(mix).astype(np.float32) for count in (500, 20))
-    fitted = bank.Bank.fit(good, [], Layout(texframe.get_registry().create("operator", "lbp")), 0)
+    fitted = bank.Bank.fit(good, Layout(texframe.get_registry().create("operator", "lbp")), 0)
     scale, pca = np.sqrt(good.var(axis=0).sum()), PCA(3).fit(good)
     damping = 1 / np.sqrt(1 + pca.explained_variance_ / good.var(axis=0).mean() / bank.DAMPED_FROM)
     along = NearestNeighbors(n_neighbors=1).fit(pca.transform(good) * damping).kneighbors(pca.transform(new) * damping)
     rest = np.square(new - pca.inverse_transform(pca.transform(new))).sum(axis=1)
     expected = np.sqrt(along[0][:, 0] ** 2 + bank.REST_WEIGHT * rest) / scale
-    np.testing.assert_allclose(fitted.measure(new)[0], expected, rtol=5e-3)
+    np.testing.assert_allclose(fitted.distances(new), expected, rtol=5e-3)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +174,6 @@ def test_the_model_depends_neither_on_threads_nor_on_what_is_kept(detector, monk
     other = DefectDetector(OPERATOR, n_jobs=3).fit(surfaces(40)).model_
     assert np.array_equal(other.held_out, detector.model_.held_out)
     assert np.array_equal(other.bank.examples, detector.model_.bank.examples)
-    assert np.array_equal(other.bank.flaw_axes, detector.model_.bank.flaw_axes)
 
 
 def test_a_model_is_of_bounded_size(monkeypatch):
@@ -198,26 +196,6 @@ def test_memory_stays_flat_while_it_finds(detector):
         assert -held_after(range(5)) + held_after(range(5, 45)) < 50_000
     finally:
         tracemalloc.stop()
-
-
-def test_a_summary_gives_the_score_of_its_map_under_any_weights():
-    rng = np.random.default_rng(0)
-    for shape in [(1, 2), (3, 3), (20, 30)] * 5:
-        areas, weights = rng.integers(0, 3, shape), rng.uniform(0.5, 2, 3).astype(np.float32)
-        areas[0, 0] = 1
-        evidence = Evidence(rng.random((3, *shape), np.float32), areas, Grid.over((100, 100), shape))
-        assert evidence.summary().score(weights) == evidence.weighed(weights).score()
-
-
-def test_each_kind_of_evidence_gets_as_many_false_alarms():
-    rng, grid = np.random.default_rng(0), Grid.over((80, 80), (8, 8))
-    spreads, units = np.array([[[0.2]], [[0.05]], [[0.8]]]), np.array([[[1]], [[30]], [[0.1]]])
-    found = [Evidence(rng.lognormal(0, spreads, (3, 8, 8)) * units, np.ones((8, 8)), grid) for _ in range(200)]
-    weights = even_weights([each.summary() for each in found])
-    peaks = np.array([[each.weighed(alone).score() for alone in np.diag(weights)] for each in found])
-    level = np.quantile(peaks[:, 0], 0.9)
-    assert (peaks > level).sum(axis=0).tolist() == [20, 20, 20]
-    assert np.median([each.weighed(weights).scores for each in found]) == pytest.approx(1, abs=0.05)
 
 
 def test_boxes_are_the_regions_over_the_threshold():
@@ -318,8 +296,7 @@ def test_a_saved_model_scores_alike_without_scikit_learn(operator, tmp_path):
     ("change", "message"),
     [
         ({"version": 9}, "newer"),
-        ({"evidence": {"unfamiliar": 0.0, "broad": 1.0, "like a flaw": 1.0}}, "damaged"),
-        ({"evidence": {}}, "damaged"),
+        ({"unit": 0.0}, "damaged"),
         ({"view": [1, 1]}, "damaged"),
         ({"min_area": "x"}, "damaged"),
         ({"false_alarms": 2.0}, "share between"),

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from texframe.core.errors import ImageError, blame
-from texframe.data.samples import Sample, load_forms
+from texframe.data.samples import load_forms
 from texframe.data.sources import Mask, Source
 from texframe.features.counting import keep_freed_memory
 from texframe.features.dense_maps import DenseMap
@@ -95,9 +95,10 @@ class View(NamedTuple):
 class Cells:
     """One image as cells. Their vectors are computed a patch at a time, so that a large image needs little memory."""
 
-    def __init__(self, forms: Sequence[Sample], layout: Layout, view: View) -> None:
+    def __init__(self, image: Source, mask: Mask, layout: Layout, view: View) -> None:
         keep_freed_memory()
-        samples, first = dict(zip(layout.forms, forms, strict=True)), forms[0]
+        samples = dict(zip(layout.forms, load_forms(image, mask, layout.forms), strict=True))
+        first = samples[layout.forms[0]]
         check_side(first.shape, layout.least_side)
         self.layout, self.maps = layout, []
         for block in layout.blocks:
@@ -108,10 +109,6 @@ class Cells:
         self.grid = Grid.over(first.shape, next(filter(None, map(_own_cells, self.maps)), of_pixels))
         self.areas = self.grid.areas(first.mask)
         self.is_inside = self.areas >= LEAST_CELL_SHARE * self.grid.areas()
-
-    @classmethod
-    def load(cls, image: Source, mask: Mask, layout: Layout, view: View) -> "Cells":
-        return cls(load_forms(image, mask, layout.forms), layout, view)
 
     def map_patches(self, function: Callable[[Patch], Outcome]) -> Iterator[Outcome]:
         """Apply a function to each patch that has a cell to judge. There must be one."""

@@ -1,7 +1,6 @@
 """Learns a bank of cells from good images, and a threshold from holding them out in turn."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple
@@ -20,8 +19,7 @@ from texframe.features.layout import Layout, check_colour
 from texframe.features.learning import fit_operator
 from texframe.models.defects.bank import Bank
 from texframe.models.defects.cells import Cells, Grid, Patch, View
-from texframe.models.defects.evidence import Evidence, Summary, even_weights
-from texframe.models.defects.flawed_cells import FlawedCell, flawed_cells
+from texframe.models.defects.maps import DefectMap
 from texframe.models.defects.model import DefectModel, images_for_rate
 from texframe.models.defects.sides import GoodImages
 from texframe.runtime.progress import stage
@@ -30,7 +28,6 @@ from texframe.runtime.threads import parallel_map, settings_for_fitting
 BANK_CELLS, BANK_VALUES = 8000, 2**25
 MAX_FEATURES = 2**14
 FOLDS, RUNS = 5, 20
-FLAWED_IMAGES = 18  # which gives eight flaws of each kind
 LEAST_HELD_OUT, HELD_OUT_ALARMS = 300, 15  # images to hold out: so many, and enough for so many false alarms
 KEPT_BYTES = 700_000_000  # of held-out images' vectors; those beyond it are computed again
 
@@ -82,22 +79,22 @@ def learn_defects(
         is_held_out[list(reader.errors)] = False
         if errors and not (skip_bad and len(np.unique(folds[owners])) > 1):
             raise BadImages(errors, count)
-        flawed, held_out = reader.draw_flaws([at for at in order.argsort().tolist() if at not in reader.errors]), []
+        maps = []
         with stage("Setting the threshold", int(is_held_out.sum())) as advance:
             for fold in np.unique(folds[is_held_out]):
-                elsewhere = [cell for at, cell in flawed if folds[at] != fold]
-                others = Bank.fit(examples[folds[owners] != fold], elsewhere, layout, seed)
-                for summary in reader.summaries(np.flatnonzero(is_held_out & (folds == fold)), others):
-                    held_out.append(summary)
+                others = Bank.fit(examples[folds[owners] != fold], layout, seed)
+                for scores in reader.held_out_scores(np.flatnonzero(is_held_out & (folds == fold)), others):
+                    maps.append(scores)
                     advance(1)
-        bank = Bank.fit(examples, [cell for _, cell in flawed], layout, seed)
-    weights = even_weights(held_out)
+        bank = Bank.fit(examples, layout, seed)
+    peaks, medians = np.array(maps).T
+    unit = float(np.median(medians))
     model = DefectModel(
         layout,
         reader.view,
         bank,
-        weights,
-        np.sort([each.score(weights) for each in held_out]),
+        unit,
+        np.sort(peaks / unit),
         count - len(errors),
         len(np.unique(good.groups[is_held_out])),
         int(good.sizes.prod(axis=1).max()),
@@ -140,34 +137,20 @@ class _Reader:
                 advance(1)
         return np.concatenate(drawn), np.repeat(wanted, list(map(len, drawn)))
 
-    def draw_flaws(self, usable: list[int]) -> list[tuple[int, FlawedCell]]:
-        """Flaws on the first few of these images, each with its image. Too few images are used again."""
+    def held_out_scores(self, images: np.ndarray, bank: Bank) -> Iterator[tuple[float, float]]:
+        """Each image's score and its median cell's."""
 
-        def draw(turn: int) -> list[tuple[int, FlawedCell]]:
-            at = usable[turn % len(usable)]
-            rng = np.random.default_rng([self.seed, at, 1 + turn])
-            with suppress(ImageError):  # the view may hold too little of a mask
-                cells = flawed_cells(self.images[at], self.masks[at], self.layout, self.view, turn, rng)
-                return [(at, cell) for cell in cells]
-            return []
-
-        flawed = []
-        with stage("Drawing flaws", FLAWED_IMAGES) as advance:
-            for cells in parallel_map(draw, range(FLAWED_IMAGES)):
-                flawed += cells
-                advance(1)
-        return flawed
-
-    def summaries(self, images: np.ndarray, bank: Bank) -> Iterator[Summary]:
-        def summary(at: int) -> Summary:
+        def scores(at: int) -> tuple[float, float]:
             if kept := self.kept.pop(at, None):
-                return Evidence.of_patches(map(bank.judge, kept.patches), kept.grid, kept.areas).summary()
-            return Evidence.of_cells(self._cells(at), bank).summary()
+                found = DefectMap.of_patches(map(bank.judge, kept.patches), kept.grid, kept.areas)
+            else:
+                found = DefectMap.of_cells(self._cells(at), bank)
+            return found.score(), float(np.median(found.judged))
 
-        return parallel_map(summary, images.tolist())
+        return parallel_map(scores, images.tolist())
 
     def _cells(self, at: int) -> Cells:
-        return Cells.load(self.images[at], self.masks[at], self.layout, self.view)
+        return Cells(self.images[at], self.masks[at], self.layout, self.view)
 
     def _draw(self, at: int, share: int, is_held_out: bool) -> np.ndarray:
         """Every cell gets a random key, and the lowest keys win, so the patches can be forgotten as they come."""

@@ -1,24 +1,24 @@
 """An image's defect map, and the score and boxes that follow from it."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # ndimage is loaded on first use, so that loading a classifier does not pay for it
 from PIL import Image
 
+from texframe.core.errors import ImageError
 from texframe.features.tiles import spans
-from texframe.models.defects.cells import Grid
+from texframe.models.defects.bank import Bank, JudgedPatch
+from texframe.models.defects.cells import Cells, Grid
 
 PEAK_CELLS = 3
+BACKGROUND_QUANTILE, BACKGROUND_SHARE = 0.25, 0.5
+GAP_CELLS, GAP_BLUR = 3, 1.5
 TOUCHING = np.ones((3, 3), bool)
 STRIP_PIXELS = 2**20
-
-
-def peak_of(scores: np.ndarray) -> float:
-    return float(np.sort(scores)[-PEAK_CELLS:].mean(dtype=np.float64))
 
 
 class Box(NamedTuple):
@@ -49,6 +49,30 @@ class DefectMap:
     areas: np.ndarray
     grid: Grid
 
+    @classmethod
+    def of_cells(cls, cells: Cells, bank: Bank) -> "DefectMap":
+        return cls.of_patches(cells.map_patches(bank.judge), cells.grid, cells.areas)
+
+    @classmethod
+    def of_patches(cls, patches: Iterable[JudgedPatch], grid: Grid, areas: np.ndarray) -> "DefectMap":
+        scores, present = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, bool)
+        for cells, own, distances in patches:
+            scores[cells.area][own], present[cells.area] = distances, own
+        if not np.isfinite(scores).all():
+            raise ImageError("its features are too large to be compared")
+        # A new batch or lamp lifts a whole map. Only part of that is forgiven, so that a wholly wrong surface is found.
+        scores -= BACKGROUND_SHARE * np.quantile(scores[present], BACKGROUND_QUANTILE)
+        if not present.all():
+            scores = scores[
+                *scipy.ndimage.distance_transform_edt(~present, return_distances=False, return_indices=True)
+            ]
+        # The inside of a large defect often looks better than its rim. Such gaps are filled, and peaks stay sharp.
+        filled = scipy.ndimage.gaussian_filter(scipy.ndimage.grey_closing(scores, GAP_CELLS), GAP_BLUR, mode="nearest")
+        return cls(np.maximum(scores, filled).clip(0), areas * present, grid)
+
+    def in_units_of(self, unit: float) -> "DefectMap":
+        return replace(self, scores=self.scores / np.float32(unit))
+
     @property
     def judged(self) -> np.ndarray:
         """The scores of the cells that were judged."""
@@ -57,7 +81,7 @@ class DefectMap:
     def score(self, min_area: int = 0) -> float:
         """The mean of the highest few cells; but no more than the level that a region of ``min_area`` reaches."""
         levels = np.sort(self.judged)[::-1]
-        peak = peak_of(levels)
+        peak = float(levels[:PEAK_CELLS].mean(dtype=np.float64))
         if not min_area:
             return peak
         first = bisect_left(levels, True, key=lambda level: self._regions(self.scores >= level)[1].max() >= min_area)

@@ -14,7 +14,6 @@ from texframe.data.sources import Images, MasksOrFalse, as_masks, as_sources, ma
 from texframe.features.layout import Layout
 from texframe.models.defects.bank import Bank
 from texframe.models.defects.cells import Cells, View
-from texframe.models.defects.evidence import Evidence
 from texframe.models.defects.maps import Box, DefectMap
 from texframe.models.novelty import exceeded_by
 from texframe.runtime.progress import stage
@@ -70,7 +69,7 @@ class DefectModel:
     layout: Layout
     view: View
     bank: Bank
-    weights: np.ndarray  # of the kinds of evidence
+    unit: float  # the median cell of the held-out images
     held_out: np.ndarray
     n_images: int  # that it learned from
     independent: int  # the groups among the held-out images
@@ -103,8 +102,8 @@ class DefectModel:
         def inspect(at: int) -> Inspection:
             path = name_of(sources[at], at)
             try:
-                cells = Cells.load(sources[at], listed[at], self.layout, self.view)
-                found = Evidence.of_cells(cells, self.bank).weighed(self.weights)
+                cells = Cells(sources[at], listed[at], self.layout, self.view)
+                found = DefectMap.of_cells(cells, self.bank).in_units_of(self.unit)
             except ImageError as error:
                 return Inspection(path, error=str(error))
             score = found.score(self.min_area)

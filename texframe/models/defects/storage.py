@@ -8,7 +8,6 @@ from texframe.limits import MAX_BANDS
 from texframe.models.archive import Archive, in_folder, require, write_archive
 from texframe.models.defects.bank import Bank
 from texframe.models.defects.cells import LEAST_VIEW, MOST_VIEW, View
-from texframe.models.defects.evidence import KINDS
 from texframe.models.defects.model import DefectModel
 from texframe.models.stored_components import (
     complete_specs,
@@ -21,6 +20,7 @@ from texframe.runtime.files import FilePath
 
 FORMAT, VERSION = "texframe-defects", 1
 SETTINGS = {
+    "unit": float,
     "n_images": int,
     "independent": int,
     "most_pixels": int,
@@ -39,7 +39,6 @@ def write_defect_model(model: DefectModel, path: FilePath, registry: Registry) -
         "colour": layout.colour,
         "bands": layout.bands,
         "view": model.view,
-        "evidence": dict(zip(KINDS, model.weights.tolist(), strict=True)),
         **{name: kind(getattr(model, name)) for name, kind in SETTINGS.items()},
     }
     members = learned_members(layout.operator) | in_folder("bank", model.bank.arrays) | {"held_out.npy": model.held_out}
@@ -54,15 +53,11 @@ def read_defect_model(archive: Archive, registry: Registry) -> DefectModel:
     require(type(manifest["bands"]) is int and 1 <= manifest["bands"] <= MAX_BANDS, "bands")
     require(all(type(manifest[name]) is kind for name, kind in SETTINGS.items()), "settings")
     view = View(*map(int, manifest["view"]))
-    require(LEAST_VIEW <= view.least <= view.most <= MOST_VIEW, "settings")
-    weights = [manifest["evidence"][kind] for kind in KINDS]
-    require(all(type(weight) is float and 1e-30 < weight < 1e30 for weight in weights), "weights of the evidence")
+    require(LEAST_VIEW <= view.least <= view.most <= MOST_VIEW and 1e-30 < manifest["unit"] < 1e30, "settings")
     layout, bank = Layout(operator, None, manifest["colour"], manifest["bands"]), Bank(**archive.arrays("bank"))
     held_out = np.asarray(archive.array("held_out"), np.float64)
     require(held_out.ndim == 1 and 0 < manifest["independent"] <= len(held_out), "held-out scores")
     features, axes = layout.n_features, bank.damping.size
     shapes = [array.shape for array in (bank.offset, bank.factor, bank.axes, bank.damping, bank.examples[0])]
     require(shapes == [(features,), (features,), (features, axes), (axes,), (axes,)], "bank")
-    require(bank.flaw_axes.ndim == 2 and len(bank.flaw_axes) == features, "bank")
-    settings = {name: manifest[name] for name in SETTINGS}
-    return DefectModel(layout, view, bank, np.array(weights, np.float32), held_out, **settings)
+    return DefectModel(layout, view, bank, held_out=held_out, **{name: manifest[name] for name in SETTINGS})
