@@ -1,6 +1,5 @@
 """Counts a map of integers by region and under a mask."""
 
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,12 +24,3 @@ def count_codes(counts: np.ndarray, codes: np.ndarray, regions: np.ndarray | Non
             return False
         codes = np.ascontiguousarray(codes, np.min_scalar_type(bins - 1))
     return _kernel.count(counts, codes, regions, None if counted is None else counted.view(np.uint8))
-
-
-@cache
-def keep_freed_memory() -> None:
-    """Spare each tile from faulting its working arrays in again, which costs a third more time.
-
-    glibc hands freed memory back to the system until it has seen a block this large come and go.
-    """
-    np.empty(2**25 - 2**16, np.uint8)

@@ -16,19 +16,19 @@ from texframe.data.volumes.slabs import MaskedVolume
 from texframe.data.voxels import Volume
 from texframe.features.cached import describe_samples
 from texframe.features.copies import MIN_SIDE, ORIGINAL, Copy
-from texframe.features.counting import keep_freed_memory
 from texframe.features.layout import Layout, takes_volumes
 from texframe.features.plan import Destination, plan_for
 from texframe.features.pooling import Pooling
 from texframe.features.runs import Item, Run, read_runs
 from texframe.features.tables import FeatureTables
 from texframe.limits import check_side
+from texframe.runtime.memory import keep_freed_memory
 
 THIN_MASK = (
     "its mask leaves no pixel with a whole neighbourhood; "
     "to learn from thin shapes, such as cracks, name the mask in a list's regions column instead"
 )
-IS_FLAT = "is a 2-D image, but the operator needs a volume or a video; pass a single (z, y, x) array in a list"
+IS_FLAT = "is a 2-D image, but the operator needs a volume or a video; in Python, pass one (z, y, x) array in a list"
 
 
 class Describer:

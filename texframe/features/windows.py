@@ -14,9 +14,9 @@ import numpy as np
 
 from texframe.core.errors import ImageError, InputError, blame
 from texframe.data.samples import Form, Sample
-from texframe.features.counting import keep_freed_memory
 from texframe.features.layout import Layout
 from texframe.features.tiles import Tile
+from texframe.runtime.memory import keep_freed_memory
 from texframe.runtime.threads import parallel_map
 
 MAX_HELD_BYTES = 2**30

@@ -9,12 +9,12 @@ import numpy as np
 from texframe.core.errors import ImageError, blame
 from texframe.data.samples import load_forms
 from texframe.data.sources import Mask, Source
-from texframe.features.counting import keep_freed_memory
 from texframe.features.dense_maps import DenseMap
 from texframe.features.layout import Layout
 from texframe.features.norms import normalise
 from texframe.features.tiles import Tile, cut_into_tiles
 from texframe.limits import check_side
+from texframe.runtime.memory import keep_freed_memory
 from texframe.runtime.threads import parallel_map
 
 # The view's side for training images of each side. A network shrinks the widest by half, which saves much time.
