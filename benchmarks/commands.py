@@ -74,8 +74,12 @@ def commands():
     if not DATA:
         return
     tc10, kth = DATA / "Outex_TC_00010", DATA / "KTH-TIPS"
-    (peer,) = best([sys.executable, Path(__file__).with_name("peer_pipeline.py"), tc10])
-    plain, default = best([*TEXFRAME, "run", tc10, "--operator", "mdlbp"], [*TEXFRAME, "run", tc10], rounds=7)
+    peer, plain, default = best(
+        [sys.executable, Path(__file__).with_name("peer_pipeline.py"), tc10],
+        [*TEXFRAME, "run", tc10, "--operator", "mdlbp"],
+        [*TEXFRAME, "run", tc10],
+        rounds=5,
+    )
     yield faster("texframe run TC10 --operator mdlbp", plain.seconds, "scikit-image pipeline", peer.seconds, 10)
     yield within("the same, memory", plain.megabytes, 400, "MB")
     yield faster("texframe run TC10", default.seconds, "scikit-image pipeline", peer.seconds, 8)
