@@ -119,6 +119,19 @@ def test_models_of_format_1_still_load_and_predict_the_same(name):
     ].tolist()
 
 
+def test_models_of_format_2_still_load_and_predict_the_same():
+    expected, loaded = np.load(DATA / "format-2-predictions.npz"), load_model(DATA / "format-2-fused.tfm")
+    np.testing.assert_allclose(loaded.predict_proba(expected["images"]), expected["fused_probabilities"], atol=1e-9)
+    labels = [each.label or "" for each in loaded.predictions(expected["images"], reject=0.1)]
+    assert labels == expected["fused_labels"].tolist()
+
+
+def test_defect_models_of_format_1_still_load_and_judge_the_same():
+    expected, loaded = np.load(DATA / "format-2-predictions.npz"), load_model(DATA / "defects-1.tfm")
+    np.testing.assert_allclose(loaded.score_samples(expected["images"]), expected["defect_scores"], rtol=1e-4)
+    assert loaded.predict(expected["images"]).tolist() == expected["defect_verdicts"].tolist()
+
+
 def test_the_file_spells_out_defaults(saved):
     recipe = json.loads(zipfile.ZipFile(saved).read("model.json"))["recipe"]
     assert recipe["operator"] == "mdlbp:points=8:radii=1,3:mapping=riu2:neighbourhood=circular"
