@@ -162,6 +162,18 @@ def test_lda_shrinks_more_where_the_covariance_is_only_noise():
     assert create("lda").fit(X, y).best_params_["shrinkage"] == 0.7
 
 
+def test_folds_are_those_of_exact_arithmetic():
+    """Each group of one class goes to a fold with the fewest of its class, and among those to the smallest."""
+    for size in range(2, 10):
+        groups = np.arange(60).repeat(size)
+        folds = texframe.grouped_folds(groups % 3, groups, seed=size)
+        order = np.random.default_rng(size).permutation(60).tolist()
+        expected = [[] for _ in range(5)]
+        for group in order:
+            min(expected, key=lambda own: (sum(other % 3 == group % 3 for other in own), len(own))).append(group)
+        assert [set(groups[test]) for _, test in folds] == list(map(set, expected))
+
+
 def test_the_default_run_does_not_import_scikit_learn(folders, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "texframe", "run", folders, "--save", tmp_path / "m"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -30,7 +30,8 @@ def deal_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int | Sequen
     order = shuffled[np.lexsort([-group_sizes[shuffled], rarest[shuffled]])]
     filled, sizes, fold_of = np.zeros((len(totals), folds)), [0] * folds, np.empty(len(ends), int)
     for group, start, end in np.c_[order, starts[order], ends[order]].tolist():
-        crowding = weights[start:end] @ filled.take(classes[start:end], axis=0)
+        # A matrix product would round equal folds differently, and differently on each processor.
+        crowding = (weights[start:end, None] * filled.take(classes[start:end], axis=0)).sum(axis=0)
         fold = fold_of[group] = min(zip(crowding.tolist(), sizes, range(folds), strict=True))[2]
         for label in classes[start:end].tolist():
             filled[label, fold] += 1
