@@ -1,5 +1,7 @@
 """Reduces an image to the few kilobytes by which its copies are recognised."""
 
+from functools import cache
+
 import numpy as np
 
 from texframe.data.duplicates import kernels
@@ -41,10 +43,15 @@ def _resampled(plane: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray
     """Counts invalid pixels as 0. Works in blocks, so that conversions take little memory however large the image."""
     height, width = plane.shape
     sums, rows = np.zeros((SIDE, SIDE)), BLOCK_PIXELS // min(width, BLOCK_WIDTH)
-    kernel_type = next((each for each in KERNEL_TYPES if np.can_cast(plane.dtype, each)), np.float64)
+    kernel_type = _kernel_type(plane.dtype)
     for top in range(0, height, rows):
         for left in range(0, width, BLOCK_WIDTH):
             window = np.s_[top : top + rows, left : left + BLOCK_WIDTH]
             block = plane[window] if valid is None else np.where(valid[window], plane[window], 0)
             kernels.thumbnail.add_block(sums, np.ascontiguousarray(block, kernel_type), top, left, height, width)
     return sums
+
+
+@cache
+def _kernel_type(dtype: np.dtype) -> type:
+    return next((each for each in KERNEL_TYPES if np.can_cast(dtype, each)), np.float64)
