@@ -2,6 +2,7 @@ import subprocess
 import sys
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -77,14 +78,14 @@ def test_tuning_keeps_a_groups_rows_together(max_rows, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_ROWS", max_rows)
     groups, seen = np.arange(24).repeat(9), []
 
-    def path_over(rows):
-        def path(train, test, costs):
+    def prepare_for(rows):
+        def prepare(train, test):
             seen.append((set(groups[rows[train]]), set(groups[rows[test]])))
-            yield groups[rows[test]] // 8
+            return lambda cost: groups[rows[test]] // 8
 
-        return path
+        return prepare
 
-    tuning.choose_cost(groups // 8, groups, 0, path_over)
+    tuning.choose_cost(groups // 8, groups, 0, prepare_for)
     assert len(seen) == 5
     assert all(not train & test and len(train | test) == 24 for train, test in seen)
 
@@ -160,6 +161,20 @@ def test_lda_shrinks_more_where_the_covariance_is_only_noise():
     rng, y = np.random.default_rng(0), np.arange(150) % 3
     X = rng.normal(0, 0.2, (3, 100))[y] + rng.normal(size=(150, 100))
     assert create("lda").fit(X, y).best_params_["shrinkage"] == 0.7
+
+
+def test_giving_values_up_early_does_not_change_the_choice():
+    y, values, calls = np.arange(90) % 3, np.arange(1.0, 7), []
+    for seed in range(30):
+        wrong = np.random.default_rng(seed).random((len(values), len(y))) < 0.03
+
+        def predict(test, value, wrong=wrong):
+            calls.append(value)
+            return (y + wrong[int(value) - 1])[test]
+
+        chosen = tuning.choose(values, y, np.arange(90), seed, lambda _: lambda _, test: partial(predict, test))
+        assert chosen == values[wrong.sum(axis=1).argmin()]
+    assert len(calls) < 0.9 * 30 * 5 * len(values)
 
 
 def test_folds_are_those_of_exact_arithmetic():

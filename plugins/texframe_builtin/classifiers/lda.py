@@ -1,7 +1,6 @@
 """Linear discriminant analysis for more features than images."""
 
 import operator
-from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Annotated
 
@@ -10,13 +9,14 @@ import numpy as np
 from texframe import Between, DecisionRule, InputError, parallel_map
 from texframe_builtin.classifiers.base import RuleClassifier
 from texframe_builtin.classifiers.cholesky import solve_ridge
-from texframe_builtin.classifiers.tuning import choose
+from texframe_builtin.classifiers.tuning import Predict, choose
 
 MAX_MATRIX_ROWS = 16_000  # 2 GB
 # In order of preference. Ledoit and Wolf's formula shrinks too little for noisy histograms and for copies of one image.
 SHRINKAGES = np.array([0.1, 0.03, 0.3, 0.7])
 FOLDS = 3
-CHUNK_ROWS = 2048
+CHUNK_ROWS = 1024
+MAX_SPREAD_FEATURES = 2048  # each chunk in flight has a product of its own
 
 
 class LDA(RuleClassifier):
@@ -51,18 +51,15 @@ class LDA(RuleClassifier):
         if self.shrinkage is None:
             seed = self.random_state or 0
             chosen = choose(
-                SHRINKAGES, y[order], groups[order], seed, lambda rows: partial(_path, X, y, order[rows]), FOLDS
+                SHRINKAGES, y[order], groups[order], seed, lambda rows: partial(_fold, X, y, order[rows]), FOLDS
             )
             self.best_params_["shrinkage"] = chosen or float(SHRINKAGES[0])
         return _Scatter(X, y, order).rule(self.shrinkage or self.best_params_["shrinkage"])
 
 
-def _path(
-    X: np.ndarray, y: np.ndarray, rows: np.ndarray, train: np.ndarray, test: np.ndarray, shrinkages: np.ndarray
-) -> Iterator[np.ndarray]:
+def _fold(X: np.ndarray, y: np.ndarray, rows: np.ndarray, train: np.ndarray, test: np.ndarray) -> Predict:
     scatter = _Scatter(X, y, rows[train])
-    for shrinkage in shrinkages:
-        yield scatter.rule(shrinkage).scores(X[rows[test]]).argmax(axis=1)
+    return lambda shrinkage: scatter.rule(shrinkage).scores(X[rows[test]]).argmax(axis=1)
 
 
 class _Scatter:
@@ -90,7 +87,7 @@ class _Scatter:
             self.residuals = residuals(rows)
             self.product = self.residuals @ self.residuals.T
         else:
-            spread = parallel_map if self.used.sum() <= CHUNK_ROWS else map  # each chunk in flight has its product
+            spread = parallel_map if self.used.sum() <= MAX_SPREAD_FEATURES else map
             self.product = reduce(operator.iadd, spread(product, chunks(rows)))
 
     def rule(self, shrinkage: float) -> DecisionRule:

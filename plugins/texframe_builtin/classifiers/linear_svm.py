@@ -1,6 +1,5 @@
 """One-against-rest linear support vector machines, solved by LIBLINEAR."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from texframe import Between, DecisionRule
 from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights, padded_rows
-from texframe_builtin.classifiers.tuning import Cost, choose_cost
+from texframe_builtin.classifiers.tuning import Cost, Predict, choose_cost
 
 
 class LinearSVM(RuleClassifier, BaseEstimator):
@@ -32,14 +31,13 @@ class LinearSVM(RuleClassifier, BaseEstimator):
     def learn(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
         if self.C is None:
             self.best_params_["C"] = choose_cost(
-                y, groups, self.random_state or 0, lambda rows: partial(_path, X[rows], y[rows])
+                y, groups, self.random_state or 0, lambda rows: partial(_fold, X[rows], y[rows])
             )
         return _solve(X, y, self.C or self.best_params_["C"])
 
 
-def _path(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, costs: np.ndarray) -> Iterator[np.ndarray]:
-    for cost in costs:
-        yield _solve(X[train], y[train], cost).scores(X[test]).argmax(axis=1)
+def _fold(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Predict:
+    return lambda cost: _solve(X[train], y[train], cost).scores(X[test]).argmax(axis=1)
 
 
 def _solve(X: np.ndarray, y: np.ndarray, cost: float) -> DecisionRule:

@@ -1,6 +1,5 @@
 """One-against-one support vector machines, solved by LIBSVM on a precomputed kernel."""
 
-from collections.abc import Iterator
 from itertools import combinations
 from typing import Annotated, Literal
 
@@ -12,7 +11,7 @@ from sklearn.svm import SVC
 from texframe import Between, DecisionRule, InputError, parallel_map
 from texframe.distances import DISTANCES, similarities
 from texframe_builtin.classifiers.base import RuleClassifier, balancing_weights, padded_rows
-from texframe_builtin.classifiers.tuning import Cost, choose_cost
+from texframe_builtin.classifiers.tuning import Cost, Predict, choose_cost
 
 MAX_GRAM_ROWS = 6000  # 288 MB
 
@@ -58,7 +57,7 @@ class SVM(RuleClassifier, BaseEstimator):
             gamma = self.best_params_["gamma"] = 1 / float(DISTANCES[self.kernel](sample, sample).mean() or 1)
         problem = _Problem(X, y, self.kernel, gamma)
         if cost is None:
-            cost = choose_cost(y, groups, self.random_state or 0, lambda rows: problem.within(rows).path)
+            cost = choose_cost(y, groups, self.random_state or 0, lambda rows: problem.within(rows).fold)
             self.best_params_["C"] = cost
         rule = problem.solve(cost)[0]
         return _as_hyperplanes(rule) if self.kernel == "linear" else rule
@@ -77,12 +76,17 @@ class _Problem:
         gram = None if self.gram is None else self.gram[rows].take(rows, axis=1)
         return _Problem(self.X[rows], self.y[rows] if y is None else y, self.kernel, self.gamma, gram)
 
-    def path(self, train: np.ndarray, test: np.ndarray, costs: np.ndarray) -> Iterator[np.ndarray]:
-        is_final = False
-        for cost in costs:
+    def fold(self, train: np.ndarray, test: np.ndarray) -> Predict:
+        """For rising costs."""
+        predicted, is_final = np.empty(0), False
+
+        def predict(cost: float) -> np.ndarray:
+            nonlocal predicted, is_final
             if not is_final:
                 predicted, is_final = self._held_out(train, test, cost)
-            yield predicted
+            return predicted
+
+        return predict
 
     def _held_out(self, train: np.ndarray, test: np.ndarray, cost: float) -> tuple[np.ndarray, bool]:
         """The fold's kernel matrix is cut out anew for each cost, which is quick, and keeping five is not small."""
