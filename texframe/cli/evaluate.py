@@ -78,7 +78,6 @@ def run(
     from texframe.evaluation.baselines import baseline_notes
     from texframe.evaluation.study import Study
     from texframe.models.recipe import resolve_all
-    from texframe.models.storage import check_savable
     from texframe.reports import tables
 
     outputs, protocol = StudyOutputs.checked(context), _protocol(context, train_per_class)
@@ -88,6 +87,8 @@ def run(
         if strategy not in (None, "none") and pipeline.splitter is None:
             raise InputError(f"--strategy {strategy} needs a --splitter, such as local:n=9")
         if save:
+            from texframe.models.storage import check_savable
+
             check_savable(pipeline)
         protocol.check_limits(dataset, [pipeline], saving=bool(save))
         study = Study(dataset, [pipeline], protocol.duplicates, skip_bad=skip_bad)
