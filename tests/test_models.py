@@ -16,7 +16,9 @@ from sklearn.linear_model import RidgeClassifier
 import texframe
 from texframe import InputError, TextureClassifier, load_model, save_model
 from texframe.data.samples import Sample
+from texframe.features.dense_maps import DenseMap
 from texframe.features.layout import Layout
+from texframe.features.tiles import Tile
 from texframe.features.windows import Axis, Scene, SlidingWindow
 from texframe.models import archive
 
@@ -211,6 +213,23 @@ def test_windows_hold_the_counts_of_their_pixels(spec):
         areas = [codes[7 * top : 7 * top + 35, 10 * left : 10 * left + 30] for codes in maps]
         expected = [np.bincount(area[area >= 0], minlength=size) for area, size in zip(areas, sizes, strict=True)]
         np.testing.assert_array_equal(rows[top][left], np.concatenate(expected))
+
+
+@pytest.mark.parametrize("spec", ["lbp", "clbp", "mrelbp", "var"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_stacked_patches_keep_their_own_statistics(spec, dtype, is_masked):
+    rng, operator = np.random.default_rng(0), texframe.get_registry().create("operator", spec)
+    image, mask = (rng.random((90, 330)) * np.linspace(20, 250, 330)).astype(dtype), np.ones((90, 330), bool)
+    mask[30:50, 150:170] = False
+    dense = operator.scene_map(Sample([image], mask if is_masked else None), (40, 40))
+    regions = rng.integers(0, 3, (40, 32), np.uint16)
+    for top in 0, 17, dense.shape[0] - 40:
+        tiles = [Tile(top, top + 40, left, left + 32) for left in (*range(0, 270, 32), dense.shape[1] - 32)]
+        together, alone = np.zeros((2, len(tiles), 3, sum(operator.bins)), np.uint32)
+        weights = dense.sum_locally(tiles, together, regions)
+        np.testing.assert_array_equal(weights, DenseMap.sum_locally(dense, tiles, alone, regions))
+        np.testing.assert_array_equal(together, alone)
 
 
 def mosaic(textures):

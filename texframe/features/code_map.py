@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -94,6 +95,31 @@ class CodeMap(DenseMap):
             maps = [codes[tile.area] for codes in whole]
         return CodeTile(self.operator, maps, counted)
 
+    def sum_locally(self, tiles: Sequence[Tile], sums: np.ndarray, regions: np.ndarray) -> np.ndarray:
+        """Small tiles would spend most of their time in Python, so neighbours that are alike are coded as a stack."""
+        weights, done = [], 0
+        for crop, alike in groupby(tiles, self._crop_in_stack):
+            run = list(alike)
+            own, done = sums[done : done + len(run)], done + len(run)
+            if crop is None:
+                weights.append(super().sum_locally(run, own, regions))
+            else:
+                weights.append(self._read_stack(run).sum_into(own, regions))
+        return np.concatenate(weights)
+
+    def _crop_in_stack(self, tile: Tile) -> tuple[Area, tuple[int, int]] | None:
+        """Where a tile lies in its surroundings, and their shape; None if it must be coded alone."""
+        operator, (area, crop) = self.operator, self._surroundings(tile)
+        around = self.samples[0].crop(area)
+        can_stack = operator.tileable and operator.takes_stacks and operator.takes_shared_mask
+        return (crop, around.shape) if can_stack and (around.mask is None or around.mask.all()) else None
+
+    def _read_stack(self, tiles: Sequence[Tile]) -> CodeTile:
+        areas, (crop, *_) = zip(*map(self._surroundings, tiles), strict=True)
+        stack = CodeMap(self.operator, [Sample(self.samples[0].crop(area).planes) for area in areas])
+        maps = stack._stack_codes(_only_within(crop, stack.shape, None))
+        return CodeTile(self.operator, [codes[:, *crop] for codes in maps], None)
+
     def finish(self, sums: np.ndarray, weights: np.ndarray) -> None:
         """Counts stay counts until they are normalised."""
 
@@ -136,9 +162,7 @@ class CodeMap(DenseMap):
         image, arguments = self._cut(area)
         counted, shape = self.counted(tile), code_shape(image.shape, self.margin)
         pixels = math.prod(tile.shape) if counted is None else int(np.count_nonzero(counted))
-        if shape != tile.shape:  # the surroundings have codes that belong to other tiles
-            counted, within = np.zeros(shape, bool), True if counted is None else counted
-            counted[crop] = within
+        counted = _only_within(crop, shape, counted)
         with blame(self.operator):
             return [pixels, *map(_plain, self.operator.sums(image, counted, **arguments))]
 
@@ -175,6 +199,15 @@ class CodeMap(DenseMap):
         planes, mask = self.samples[0].crop(area)
         image, *centre = (blanked(plane, mask) for plane in planes)
         return image, {"centre": centre[0]} if centre else {}
+
+
+def _only_within(crop: Area, shape: tuple[int, int], counted: np.ndarray | None) -> np.ndarray | None:
+    """A tile's counted pixels among the codes of its surroundings, which may have some that belong to other tiles."""
+    if shape == tuple(span.stop - span.start for span in crop):
+        return counted
+    placed = np.zeros(shape, bool)
+    placed[crop] = True if counted is None else counted
+    return placed
 
 
 def _stacked(planes: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The one thing that pooling knows about an operator's output."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -58,6 +59,12 @@ class DenseMap(ABC):
     @abstractmethod
     def read(self, tile: Tile, *, local: bool = False) -> MapTile:
         """Compute any rectangle. With ``local``, statistics of the image are taken over that rectangle alone."""
+
+    def sum_locally(self, tiles: Sequence[Tile], sums: np.ndarray, regions: np.ndarray) -> np.ndarray:
+        """`MapTile.sum_into` for the local reads of tiles that have one shape, with a row of ``sums`` for each."""
+        return np.concatenate(
+            [self.read(tile, local=True).sum_into(own[None], regions) for tile, own in zip(tiles, sums, strict=True)]
+        )
 
     def finish(self, sums: np.ndarray, weights: np.ndarray) -> None:
         """Turn regions' sums into their features, in place: by default, into means."""

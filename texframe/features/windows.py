@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,14 @@ import numpy as np
 from texframe.core.errors import ImageError, InputError, blame
 from texframe.data.samples import Form, Sample
 from texframe.features.layout import Layout
-from texframe.features.tiles import Tile
+from texframe.features.tiles import Tile, spans
 from texframe.runtime.memory import keep_freed_memory
-from texframe.runtime.threads import parallel_map
+from texframe.runtime.threads import parallel_map, thread_count
 
 MAX_HELD_BYTES = 2**30
 PATCH_SIDE = 64  # pixels that are computed together, by default at least: fewer are mostly margin, and slow
 MAX_PATCH_CELLS = 64  # along each side
+RUN_PIXELS = 2**18  # of the patches that one task takes
 
 
 class Axis(NamedTuple):
@@ -81,23 +83,36 @@ class Scene:
             raise InputError(
                 f"a step of {across.step} needs too much memory for this image and model; use a larger `step`"
             )
+        patches = across.patches(patch_side)
+        together = max(1, RUN_PIXELS // (len(patch_rows[0]) * down.step * len(patches[0]) * across.step))
+        runs = [
+            patches[first:stop]
+            for first, stop in spans(len(patches), min(together, -(-len(patches) // thread_count())))
+        ]
         for rows in patch_rows:
             band = np.zeros((len(rows), across.cells, self.n_columns), dtype)
-            deque(parallel_map(partial(self._sum_patch, band, down, across, rows), across.patches(patch_side)), 0)
+            deque(parallel_map(partial(self._sum_patches, band, down, across, rows), runs), 0)
             yield from band
 
-    def _sum_patch(self, band: np.ndarray, down: Axis, across: Axis, rows: range, columns: range) -> None:
-        """Statistics of the image are taken over the patch: the model saw those of one texture, not of a mixture."""
-        patch = band[:, columns.start : columns.stop]
+    def _sum_patches(self, band: np.ndarray, down: Axis, across: Axis, rows: range, patches: list[range]) -> None:
+        """Statistics of the image are taken over each patch: the model saw those of one texture, not of a mixture."""
         for at, (block, dense) in enumerate(zip(self.layout.blocks, self.maps, strict=True)):
-            top, bottom, row_cells = _within_margin(rows, down.step, dense.margin, dense.shape[0])
-            left, right, column_cells = _within_margin(columns, across.step, dense.margin, dense.shape[1])
-            if dense.adds_up and top < bottom and left < right:
-                cells = row_cells[:, None] * np.uint16(len(columns)) + column_cells
-                sums = np.zeros((1, len(rows) * len(columns), block.width), band.dtype)
-                weights = dense.read(Tile(top, bottom, left, right), local=True).sum_into(sums, cells)
-                patch[..., block.columns] = sums.reshape(*patch.shape[:2], -1)
-                patch[..., self.layout.n_features + at] = weights.reshape(patch.shape[:2])
+            height = _Piece.of(rows, down.step, dense.margin, dense.shape[0])
+            widths = [_Piece.of(columns, across.step, dense.margin, dense.shape[1]) for columns in patches]
+            for _, alike in groupby(widths, _Piece.form):
+                run = list(alike)
+                first, last = run[0], run[-1]
+                if dense.adds_up and height.start < height.stop and first.start < first.stop:
+                    tiles = [Tile(height.start, height.stop, width.start, width.stop) for width in run]
+                    cells = height.pixel_cells()[:, None] * np.uint16(len(first.cells)) + first.pixel_cells()
+                    sums = np.zeros((len(run), len(rows) * len(first.cells), block.width), band.dtype)
+                    weights = dense.sum_locally(tiles, sums, cells)
+                    own = band[:, first.cells.start : last.cells.stop].reshape(
+                        len(rows), len(run), len(first.cells), -1
+                    )
+                    by_patch = own.swapaxes(0, 1)
+                    by_patch[..., block.columns] = sums.reshape(*by_patch.shape[:3], -1)
+                    by_patch[..., self.layout.n_features + at] = weights.reshape(by_patch.shape[:3])
 
 
 class WindowRow(NamedTuple):
@@ -149,7 +164,23 @@ class SlidingWindow:
         return 0
 
 
-def _within_margin(cells: range, step: int, margin: int, length: int) -> tuple[int, int, np.ndarray]:
-    """Where a run of cells starts and stops in a map that lacks the margins, and the cell of each pixel between."""
-    start, stop = max(cells.start * step - margin, 0), min(cells.stop * step - margin, length)
-    return start, stop, ((np.arange(start, stop) + margin) // step - cells.start).astype(np.uint16)
+class _Piece(NamedTuple):
+    """A run of cells along one side, in a map that lacks the image's margins."""
+
+    cells: range
+    step: int
+    start: int
+    stop: int
+    skipped: int  # pixels of its first cell that lie in the margin
+
+    @classmethod
+    def of(cls, cells: range, step: int, margin: int, length: int) -> "_Piece":
+        first = cells.start * step - margin
+        return cls(cells, step, max(first, 0), min(cells.stop * step - margin, length), max(-first, 0))
+
+    def form(self) -> tuple[int, int, int]:
+        """Equal for pieces that have the same `pixel_cells`."""
+        return len(self.cells), self.stop - self.start, self.skipped
+
+    def pixel_cells(self) -> np.ndarray:
+        return ((np.arange(self.stop - self.start) + self.skipped) // self.step).astype(np.uint16)
