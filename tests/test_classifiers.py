@@ -192,8 +192,13 @@ def test_folds_are_those_of_exact_arithmetic():
 def test_the_default_run_does_not_import_scikit_learn(folders, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "texframe", "run", folders, "--save", tmp_path / "m"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = [name in done.stderr for name in ("texframe.models.training", "sklearn", "scipy.linalg")]
-    assert imported == [True, False, False]
+    assert ("texframe.models.training" in done.stderr, "sklearn" in done.stderr) == (True, False)
+
+
+def test_lda_does_not_import_scipy():
+    script = "import sys, numpy as np, texframe; lda = texframe.get_registry().create('classifier', 'lda'); "
+    script += "lda.fit(np.random.default_rng(0).random((40, 5)), np.arange(40) % 2); print('scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
 
 
 def test_many_rows_in_single_precision_and_in_chunks_give_the_same_model(textures, monkeypatch):
