@@ -48,24 +48,28 @@ class LDA(RuleClassifier):
 
     def learn_as_given(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> DecisionRule:
         order = np.argsort(y, kind="stable")
+        # Many bins are empty in every row. They get no weight, and would only make the equations larger.
+        used = np.asarray(X.any(axis=0))
         if self.shrinkage is None:
             seed = self.random_state or 0
             chosen = choose(
-                SHRINKAGES, y[order], groups[order], seed, lambda rows: partial(_fold, X, y, order[rows]), FOLDS
+                SHRINKAGES, y[order], groups[order], seed, lambda rows: partial(_fold, X, y, used, order[rows]), FOLDS
             )
             self.best_params_["shrinkage"] = chosen or float(SHRINKAGES[0])
-        return _Scatter(X, y, order).rule(self.shrinkage or self.best_params_["shrinkage"])
+        return _Scatter(X, y, used, order).rule(self.shrinkage or self.best_params_["shrinkage"])
 
 
-def _fold(X: np.ndarray, y: np.ndarray, rows: np.ndarray, train: np.ndarray, test: np.ndarray) -> Predict:
-    scatter = _Scatter(X, y, rows[train])
+def _fold(
+    X: np.ndarray, y: np.ndarray, used: np.ndarray, rows: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> Predict:
+    scatter = _Scatter(X, y, used, rows[train])
     return lambda shrinkage: scatter.rule(shrinkage).scores(X[rows[test]]).argmax(axis=1)
 
 
 class _Scatter:
     """The class means of some rows, listed by class, and how they scatter around them. Many are read in chunks."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, used: np.ndarray, rows: np.ndarray) -> None:
         def chunks(positions: np.ndarray) -> list[np.ndarray]:
             return np.array_split(positions, -(-len(positions) // CHUNK_ROWS))
 
@@ -79,8 +83,7 @@ class _Scatter:
 
         by_class = np.split(rows, np.bincount(y[rows]).cumsum()[:-1])
         self.means = np.stack([sum(X[each].sum(0, np.float64) for each in chunks(own)) / len(own) for own in by_class])
-        # Many bins are empty in every row. They get no weight, and would only make the equations larger.
-        self.used = X.any(axis=0)
+        self.used = used
         # Both products have the covariance's eigenvalues, so the smaller one will do.
         self.n_rows, self.is_wide = len(rows), len(rows) < self.used.sum()
         if self.is_wide:

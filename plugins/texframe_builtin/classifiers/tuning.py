@@ -23,12 +23,13 @@ def choose_cost(y: np.ndarray, groups: np.ndarray, seed: int, prepare_for: Calla
     """The smallest of an SVM's costs that does best."""
 
     def scaled(rows: np.ndarray) -> Prepare:
-        # The loss is a sum over the rows, so a sample needs a larger C to be regularised as much as the whole.
+        unscaled = prepare_for(rows)
+
         def prepare(train: np.ndarray, test: np.ndarray) -> Predict:
+            # The loss is a sum over the rows, so a sample needs a larger C to be regularised as much as the whole.
             predict = unscaled(train, test)
             return lambda cost: predict(cost * len(y) / len(rows))
 
-        unscaled = prepare_for(rows)
         return prepare
 
     return choose(COSTS, y, groups, seed, scaled) or UNTUNED_COST
