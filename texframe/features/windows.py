@@ -96,23 +96,25 @@ class Scene:
 
     def _sum_patches(self, band: np.ndarray, down: Axis, across: Axis, rows: range, patches: list[range]) -> None:
         """Statistics of the image are taken over each patch: the model saw those of one texture, not of a mixture."""
-        for at, (block, dense) in enumerate(zip(self.layout.blocks, self.maps, strict=True)):
+        for at, dense in enumerate(self.maps):
             height = _Piece.of(rows, down.step, dense.margin, dense.shape[0])
+            if not dense.adds_up or height.is_empty:
+                continue
             widths = [_Piece.of(columns, across.step, dense.margin, dense.shape[1]) for columns in patches]
-            for _, alike in groupby(widths, _Piece.form):
-                run = list(alike)
-                first, last = run[0], run[-1]
-                if dense.adds_up and height.start < height.stop and first.start < first.stop:
-                    tiles = [Tile(height.start, height.stop, width.start, width.stop) for width in run]
-                    cells = height.pixel_cells()[:, None] * np.uint16(len(first.cells)) + first.pixel_cells()
-                    sums = np.zeros((len(run), len(rows) * len(first.cells), block.width), band.dtype)
-                    weights = dense.sum_locally(tiles, sums, cells)
-                    own = band[:, first.cells.start : last.cells.stop].reshape(
-                        len(rows), len(run), len(first.cells), -1
-                    )
-                    by_patch = own.swapaxes(0, 1)
-                    by_patch[..., block.columns] = sums.reshape(*by_patch.shape[:3], -1)
-                    by_patch[..., self.layout.n_features + at] = weights.reshape(by_patch.shape[:3])
+            for _, alike in groupby((width for width in widths if not width.is_empty), _Piece.form):
+                self._sum_alike(band, at, height, list(alike))
+
+    def _sum_alike(self, band: np.ndarray, at: int, height: "_Piece", widths: list["_Piece"]) -> None:
+        """One block's sums and weights, for neighbouring patches of one form."""
+        block, first, last = self.layout.blocks[at], widths[0], widths[-1]
+        patches, rows, columns = len(widths), len(height.cells), len(first.cells)
+        tiles = [Tile(height.start, height.stop, width.start, width.stop) for width in widths]
+        cells = height.pixel_cells()[:, None] * np.uint16(columns) + first.pixel_cells()
+        sums = np.zeros((patches, rows * columns, block.width), band.dtype)
+        weights = self.maps[at].sum_locally(tiles, sums, cells)
+        by_patch = band[:, first.cells.start : last.cells.stop].reshape(rows, patches, columns, -1).swapaxes(0, 1)
+        by_patch[..., block.columns] = sums.reshape(patches, rows, columns, -1)
+        by_patch[..., self.layout.n_features + at] = weights.reshape(patches, rows, columns)
 
 
 class WindowRow(NamedTuple):
@@ -177,6 +179,10 @@ class _Piece(NamedTuple):
     def of(cls, cells: range, step: int, margin: int, length: int) -> "_Piece":
         first = cells.start * step - margin
         return cls(cells, step, max(first, 0), min(cells.stop * step - margin, length), max(-first, 0))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.start >= self.stop
 
     def form(self) -> tuple[int, int, int]:
         """Equal for pieces that have the same `pixel_cells`."""
